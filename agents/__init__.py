@@ -1,0 +1,1 @@
+"""Works: the agent loop, the roles, and what they use."""

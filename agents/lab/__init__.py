@@ -1,0 +1,1 @@
+"""Instruments that need no model: commands, sandbox, snapshots, test runners, verdicts and evidence."""

@@ -1,0 +1,1 @@
+"""Finds suspects by measurement, before any model is called."""

@@ -1,0 +1,1 @@
+"""The Messages API: client, retries, prices, record and replay."""

@@ -1,0 +1,89 @@
+"""The seam for the model. Importing this module does not import the SDK."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ...state.errors import Unavailable
+from ...state.session import Usage
+
+RoleName = Literal["debugger", "fixer", "sceptic"]
+
+
+@dataclass(frozen=True)
+class AgentId:
+    role: RoleName
+    number: int  # Counts this role's agents in one invocation, from 1.
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.number}"
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    input_schema: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    input: object  # As the model wrote it; not yet validated.
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    stop: Literal["tools", "done", "cut_off", "refused"]
+    text: str
+    calls: tuple[ToolCall, ...]  # Empty unless `stop` is "tools".
+    context_tokens: int  # The size of the history, this reply included.
+    detail: str = ""  # Why the reply was refused or cut off.
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Hears of a request while it is under way."""
+
+    narrate: Callable[[str], None]  # A finished block of text or summarised thinking.
+    warn: Callable[[str], None]  # A retry, or a feature that the server lacks.
+    spend: Callable[[Usage], None]  # Every attempt's tokens and cost, discarded attempts too.
+
+
+class ModelError(Unavailable):
+    """The service failed for good."""
+
+
+class ContextOverflow(Exception):
+    """The history no longer fits. Only a fresh agent can go on."""
+
+
+class Conversation(Protocol):
+    """One agent's append-only history."""
+
+    def send(self, results: Sequence[ToolResult] = (), text: str = "") -> Reply:
+        """Append a user turn and get the reply. Raises `ModelError`, `ContextOverflow` or `Cancelled`."""
+        ...
+
+
+class Model(Protocol):
+    def converse(
+        self, agent: AgentId, system: str, tools: Sequence[ToolSpec], listener: Listener, cancel: threading.Event
+    ) -> Conversation: ...
+
+    def context_limit(self, role: RoleName) -> int | None:
+        """The most tokens that a prompt for this role's model may hold, where known."""
+        ...
+
+    def close(self, *, finished: bool) -> None:
+        """Release the client. A replay whose run `finished` raises `ModelError` if replies are left over."""
+        ...

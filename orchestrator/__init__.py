@@ -1,0 +1,1 @@
+"""Decides: the session flow, checkpoints, the fix loop, proof, hand-offs and settings."""

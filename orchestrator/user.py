@@ -1,0 +1,48 @@
+"""The seam for the person. The flow asks one question at a time, not always from the main thread."""
+
+from typing import Literal, Protocol
+
+from ..state.session import Checkpoint
+
+
+class User(Protocol):
+    @property
+    def present(self) -> bool:
+        """Whether anyone can be asked. If not, no other method is called."""
+        ...
+
+    def describe(self, question: str) -> str:
+        """One symptom. An empty answer skips it."""
+        ...
+
+    def answer(self, checkpoint: Checkpoint) -> str | None:
+        """The reply to a checkpoint, or None to leave it waiting.
+
+        A root-cause checkpoint takes fix, plan or manual. One about a fix or a test change takes yes, or no and
+        what is wrong. One with a `secret_name` takes the secret itself, which must not be echoed.
+        """
+        ...
+
+    def approve(self, command: str) -> Literal["yes", "always", "no"]:
+        """Whether a command from a model or a debug file may run."""
+        ...
+
+    def confirm(self, question: str, *, default: bool) -> bool: ...
+
+
+class Nobody:
+    """The user of an unattended run."""
+
+    present = False
+
+    def describe(self, question: str) -> str:
+        return ""
+
+    def answer(self, checkpoint: Checkpoint) -> str | None:
+        return None
+
+    def approve(self, command: str) -> Literal["yes", "always", "no"]:
+        return "no"
+
+    def confirm(self, question: str, *, default: bool) -> bool:
+        return default

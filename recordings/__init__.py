@@ -1,0 +1,1 @@
+"""Transcripts, and the small projects they ran on."""

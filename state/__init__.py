@@ -1,0 +1,1 @@
+"""Remembers: the session, its markdown file, locks, the baseline and redaction."""

@@ -1,0 +1,81 @@
+"""Where the debugged project is, and where our files go in it."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+_OWN_MARKERS = (".planning", "gsd.toml", ".debug/baseline.json")
+_MANIFESTS = ("pyproject.toml", "setup.py", "manage.py", "package.json", "go.mod", "Cargo.toml", "pom.xml", "*.sln")
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    git_root: Path | None
+    git_dir: Path | None
+
+    @classmethod
+    def find(cls, start: Path | str = ".") -> "Project":
+        """The project around `start`: the nearest folder with our files, else with a manifest, else with tests."""
+        start = Path(start).resolve()
+        folders = [start, *start.parents]
+        git_root = next((folder for folder in folders if (folder / ".git").exists()), None)
+        if git_root:
+            folders = folders[: folders.index(git_root) + 1]
+        else:  # With no repository to bound the search, a stray file in the home folder must not claim everything.
+            folders = [start, *(folder for folder in start.parents[:-1] if folder != Path.home())]
+        signs: list[Callable[[Path], bool]] = [_has_own_files, _has_manifest, *([_has_tests] if git_root else [])]
+        root = next((folder for sign in signs for folder in folders if sign(folder)), git_root or start)
+        return cls(root, git_root, _git_dir(git_root) if git_root else None)
+
+    @property
+    def sessions_dir(self) -> Path:
+        return self.root / ".planning" / "debug"
+
+    @property
+    def disposable_dir(self) -> Path:
+        return self.root / ".debug"
+
+    def make_disposable_dir(self, *parts: str) -> Path:
+        """A folder under `.debug/`, which ignores itself in git."""
+        folder = self.disposable_dir.joinpath(*parts)
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (ignore := self.disposable_dir / ".gitignore").exists():
+            ignore.write_text("*\n")
+        return folder
+
+    def make_private_dir(self, *parts: str) -> Path:
+        """A folder for locks, journals and snapshots, out of `git clean`'s reach."""
+        if not self.git_dir or not self.git_root:
+            return self.make_disposable_dir("private", *parts)
+        # Several projects can share one repository.
+        name = hashlib.sha256(bytes(self.root.relative_to(self.git_root))).hexdigest()[:12]
+        folder = self.git_dir.joinpath("gsd", name, *parts)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+
+def _has_own_files(folder: Path) -> bool:
+    return any((folder / marker).exists() for marker in _OWN_MARKERS)
+
+
+def _has_manifest(folder: Path) -> bool:
+    return any(any(folder.glob(manifest)) for manifest in _MANIFESTS)
+
+
+def _has_tests(folder: Path) -> bool:
+    if (folder / "__init__.py").exists() or {"test", "tests"} & {folder.name, folder.parent.name}:
+        return False
+    return (folder / "tests").is_dir() or any(folder.glob("test_*.py"))
+
+
+def _git_dir(git_root: Path) -> Path:
+    marker = git_root / ".git"
+    if marker.is_dir():
+        return marker
+    # In a linked worktree or a submodule, `.git` is a file that points at the real directory.
+    return (git_root / marker.read_text(errors="surrogateescape").removeprefix("gitdir:").strip()).resolve()

@@ -1,0 +1,140 @@
+"""A debug session: everything that the markdown file holds, and all that a fresh agent is given."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from .findings import Observation, Suspect
+
+Status = Literal[
+    "investigating", "hypothesis_formed", "root_cause_found", "fix_proposed", "fixed", "verified", "resolved"
+]
+Mode = Literal["find_and_fix", "investigate_only"]
+Proof = Literal["proven", "supported", "unconfirmed"]
+Verdict = Literal["improved", "same", "worse"]
+HypothesisState = Literal["testing", "eliminated", "confirmed"]
+
+
+class Symptoms(BaseModel):
+    """The user's account, as prose that is never executed."""
+
+    expected: str = ""
+    actual: str = ""
+    errors: str = ""
+    timeline: str = ""
+    reproduction: str = ""
+
+
+class Hypothesis(BaseModel):
+    text: str
+    state: HypothesisState = "testing"
+    reason: str = ""
+
+
+class Evidence(BaseModel):
+    text: str
+    location: str = ""  # `path` or `path:line`
+    source: Literal["asserted", "observed"] = "asserted"  # by a model or a person; by the program
+    observation: Observation | None = None
+    stale: bool = False
+
+
+class RootCause(BaseModel):
+    summary: str
+    file: str | None = None  # A file written by hand or by another tool may cite no place.
+    line: int | None = None
+    solution: str = ""
+    proof: Proof = "unconfirmed"
+    proof_detail: str = ""  # What the experiment showed, or what the sceptic said.
+    proof_command: str = ""  # The one command that repeats the check.
+    patch: str = ""  # The proving edits, as `git apply` takes them.
+    stale: bool = False
+
+
+class Checkpoint(BaseModel):
+    """A question that waits for the user."""
+
+    kind: Literal["human-verify", "need-input", "root-cause"]
+    subject: Literal["question", "test-change", "fix"] = "question"
+    message: str
+    secret_name: str | None = None
+    diff: str = ""
+
+
+class Answer(BaseModel):
+    question: str
+    answer: str
+
+
+class Iteration(BaseModel):
+    """One attempt at a fix."""
+
+    hypothesis: str
+    change: str
+    verdict: Verdict
+    action: Literal["kept", "reverted"]
+    passing_delta: int = 0
+    detail: str = ""  # Why: the tests that broke or were mended, or why the change is uncommitted.
+    files: list[str] = []
+    commit: str | None = None
+
+
+class Usage(BaseModel):
+    input_tokens: int = 0  # Cached tokens included.
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    agents: int = 0
+    turns: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=round(self.cost_usd + other.cost_usd, 6),
+            agents=self.agents + other.agents,
+            turns=self.turns + other.turns,
+        )
+
+
+class Moment(BaseModel):
+    """A line of the investigation's timeline."""
+
+    at: datetime  # Local time, to the second.
+    text: str
+
+
+class Session(BaseModel):
+    slug: str
+    description: str = ""
+    created: datetime | None = None  # Local time, to the minute; so is `updated`.
+    updated: datetime | None = None
+    status: Status = "investigating"
+    unknown_status: str | None = None  # A status word that we do not know, shown as written.
+    abandoned: bool = False
+    kind: Literal["debug", "loop", "quick"] = "debug"
+    mode: Mode = "find_and_fix"
+
+    test_command: str | None = None
+    repro_command: str | None = None
+    faster_than: float | None = None
+    targets: list[str] = []
+    secret_names: list[str] = []  # Variables that commands need. Their values are never saved.
+    commit: str | None = None  # HEAD when the findings were made.
+    file_hashes: dict[str, str] = {}  # Of the files that the findings cite.
+    usage: Usage = Usage()
+
+    symptoms: Symptoms = Symptoms()
+    hypothesis: str = ""  # The current focus, with `next_action`.
+    next_action: str = ""
+    handover: str = ""  # What the last agent left for the next at a context reset.
+    suspects: list[Suspect] = []
+    leads: list[str] = []  # Unchecked pointers, such as similar resolved sessions.
+    hypotheses: list[Hypothesis] = []
+    evidence: list[Evidence] = []
+    objections: list[str] = []  # Why earlier root-cause reports were turned down.
+    root_cause: RootCause | None = None
+    checkpoint: Checkpoint | None = None
+    answers: list[Answer] = []
+    iterations: list[Iteration] = []
+    log: list[Moment] = []
