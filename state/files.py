@@ -1,0 +1,65 @@
+"""Writes that happen whole or not at all."""
+
+import os
+import stat
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from .errors import Unavailable
+
+DRAFT_PATTERN = ".gsd-*.tmp"  # What a killed write can leave behind.
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace the file, keeping its mode and writing through a symlink. Missing folders are made."""
+    target = Path(os.path.realpath(path))
+    with _draft(target.parent, data, path) as draft:
+        with suppress(FileNotFoundError):
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        draft.replace(target)
+
+
+def create_unique(folder: Path, names: Iterable[str], data: bytes) -> Path:
+    """Write a new file under the first free name."""
+    with _draft(folder, data, folder) as draft:
+        for name in names:
+            with suppress(FileExistsError):
+                _publish(draft, folder / name)
+                return folder / name
+    raise Unavailable(f"Cannot write in {folder}: every name is taken.")
+
+
+def numbered(stem: str, suffix: str = "") -> Generator[str]:
+    """`stem`, `stem-2`, `stem-3` and so on, each with the suffix."""
+    yield stem + suffix
+    for number in count(2):
+        yield f"{stem}-{number}{suffix}"
+
+
+def _publish(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)  # Unlike a rename, this fails if the name is taken.
+    except FileExistsError:
+        raise
+    except OSError:  # Some shared folders have no hard links.
+        path.touch(exist_ok=False)
+        draft.replace(path)
+
+
+@contextmanager
+def _draft(folder: Path, data: bytes, destination: Path) -> Generator[Path]:
+    draft = folder / DRAFT_PATTERN.replace("*", os.urandom(6).hex())
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with open(draft, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield draft
+    except OSError as error:
+        raise Unavailable(f"Cannot write {destination}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,134 @@
+"""Text as people save it, and text made safe to show."""
+
+import codecs
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import UsageError
+
+TEXT_LIMIT = 10_000_000
+_SAMPLE = 8192
+
+# UTF-32 comes first: its little-endian mark starts with UTF-16's.
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+# Windows reads the five bytes that its code page leaves out as control characters; Python's codec refuses them.
+_CP1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+
+_ESCAPE_SEQUENCE = r"""
+    (?:\x1b\[|\x9b) [0-?]{0,256} [ -/]{0,8} [@-~]                  # colours and cursor moves
+  | \x1b[\]PX^_] [^\x07\x1b\x9c\n]* (?:\x07|\x1b\\|\x9c)           # titles, links and clipboard writes
+  | \x1b [ -/]{0,8} [0-~]
+"""
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"  # The last two ranges reorder what is shown.
+_UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL}", re.VERBOSE)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """A file's text, with its line ends untouched, and how to write it back."""
+
+    text: str
+    encoding: str = "utf-8"
+    bom: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        """`text` in the same encoding. Raises UnicodeEncodeError for a character that the encoding lacks."""
+        if self.encoding == "cp1252":
+            return self.bom + codecs.charmap_encode(text, "strict", codecs.charmap_build(_CP1252))[0]
+        return self.bom + text.encode(self.encoding)
+
+
+def decode(data: bytes) -> Decoded:
+    """Any bytes as text: by their mark, as UTF-16 without one, as UTF-8, else as Windows-1252."""
+    bom, marked = next(((bom, name) for bom, name in _BOMS if data.startswith(bom)), (b"", None))
+    for encoding in [marked] if marked else [*_unmarked_utf16(data), "utf-8"]:
+        try:
+            return Decoded(data[len(bom) :].decode(encoding), encoding, bom)
+        except UnicodeDecodeError:
+            continue
+    return Decoded(codecs.charmap_decode(data[len(bom) :], "strict", _CP1252)[0], "cp1252", bom)  # pyright: ignore[reportArgumentType]
+
+
+def _unmarked_utf16(data: bytes) -> list[str]:
+    """UTF-16 betrays itself by zeros in every other byte: the high halves of spaces, line ends and Latin letters."""
+    sample = data[:_SAMPLE]
+    if b"\0" not in sample:
+        return []
+    even, odd = sample[::2].count(0), sample[1::2].count(0)
+    if max(even, odd) < max(4 * min(even, odd), len(sample) / 40, 2):
+        return []
+    encoding = "utf-16-le" if odd > even else "utf-16-be"
+    return [] if re.search(r"[\x00-\x06\x0e-\x19]", sample.decode(encoding, "ignore")) else [encoding]
+
+
+def is_binary(data: bytes) -> bool:
+    sample = data[:_SAMPLE]
+    if b"\0" not in sample:
+        return False
+    for bom, encoding in _BOMS:
+        if sample.startswith(bom):
+            return "\0" in sample.decode(encoding, "ignore")
+    return not _unmarked_utf16(sample)
+
+
+def read_bytes(path: Path, *, limit: int = TEXT_LIMIT) -> bytes:
+    """The bytes of a text file that is smaller than `limit`."""
+    try:
+        with open(path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size  # Zero for a pipe.
+            data = b"" if size >= limit else file.read(size + 1)
+            if len(data) > size:
+                data += file.read(limit - len(data))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except ValueError as error:
+        raise UsageError(f"Cannot read {one_line(str(path))}: {error}.") from error
+    if max(size, len(data)) >= limit:
+        raise UsageError(f"{path} is too large: the limit is {size_in_words(limit)}.")
+    if is_binary(data):
+        raise UsageError(f"{path} is not a text file.")
+    return data
+
+
+def read_text(path: Path, *, limit: int = TEXT_LIMIT) -> str:
+    """A text file in any usual encoding, with LF line ends."""
+    return with_lf(decode(read_bytes(path, limit=limit)).text)
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def size_in_words(size: int) -> str:
+    for unit, factor in (("MB", 1_000_000), ("kB", 1_000)):
+        if size >= factor:
+            return f"{size / factor:.3g} {unit}"
+    return f"{size} bytes"
+
+
+def printable(text: str) -> str:
+    """Without terminal escapes, control characters or lone surrogates. Keeps tabs, and line ends as LF."""
+    return _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub("", with_lf(text)))
+
+
+def clip(text: str, limit: int) -> str:
+    """The head and tail of `text`, in at most `limit` characters where that leaves room to say what is left out."""
+    if len(text) <= limit:
+        return text
+    gap = "\n[... {:,} characters left out ...]\n"
+    kept = max(limit - len(gap.format(len(text))), 0)
+    return text[: kept - kept // 2] + gap.format(len(text) - kept) + text[len(text) - kept // 2 :]
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else line[: max(limit - 1, 0)].rstrip() + "…"
