@@ -1,0 +1,100 @@
+"""A request, as a test wants to look at it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+
+ROLE_BY_TOOL = {"give_verdict": "sceptic", "submit_fix": "fixer", "report_root_cause": "debugger"}
+CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    is_error: bool
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """The prompt up to and including one block."""
+
+    digest: str
+    tokens: int
+    marked: bool  # The block is a cache breakpoint.
+    message: int | None  # The message that holds the block; None for tools and the system prompt.
+
+
+@dataclass
+class Request:
+    body: dict = field(repr=False)
+    path: str = "/v1/messages"
+    headers: dict = field(default_factory=dict, repr=False)
+    received: float = 0  # This and `answered` are `time.monotonic()` values.
+    answered: float | None = None
+    usage: dict | None = None  # As reported in the reply.
+    rejected: str | None = None  # Why the script never saw it.
+
+    @property
+    def tools(self):
+        return [tool["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def role(self):
+        return next((role for tool, role in ROLE_BY_TOOL.items() if tool in self.tools), None)
+
+    @property
+    def turn(self):
+        return sum(message["role"] == "user" for message in self.body["messages"])
+
+    @property
+    def text(self):
+        """The system prompt and every message."""
+        contents = [self.body.get("system"), *(message["content"] for message in self.body["messages"])]
+        return "\n".join(map(_text, contents))
+
+    @property
+    def latest(self):
+        """The text of the last message alone."""
+        return _text(self.body["messages"][-1]["content"])
+
+    @property
+    def results(self):
+        blocks = blocks_of(self.body["messages"][-1]["content"])
+        return [Result(_text(b.get("content")), bool(b.get("is_error"))) for b in blocks if b["type"] == "tool_result"]
+
+    @cached_property
+    def prefixes(self):
+        """Every prefix of the prompt, in the order in which the API caches it."""
+        parts = [(None, block) for block in (*self.body.get("tools", []), *blocks_of(self.body.get("system")))]
+        for number, message in enumerate(self.body["messages"]):
+            parts += [(number, block) for block in blocks_of(message["content"])]
+        digest, tokens, prefixes = hashlib.sha256(), 0, []
+        for number, block in parts:
+            content = json.dumps(unmarked(block))
+            digest.update(f"{number}{content}".encode())
+            tokens += count_tokens(content)
+            marked = bool(block.get("cache_control") or (block is parts[-1][1] and self.body.get("cache_control")))
+            prefixes.append(Prefix(digest.hexdigest(), tokens, marked, number))
+        return prefixes
+
+
+def blocks_of(content):
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+def unmarked(block):
+    return {key: value for key, value in block.items() if key != "cache_control"}
+
+
+def count_tokens(text):
+    return len(text) // CHARACTERS_PER_TOKEN + 1
+
+
+def _text(content):
+    def parts(block):
+        if block["type"] == "tool_use":
+            return f"{block['name']} {json.dumps(block['input'], ensure_ascii=False)}"
+        return _text(block.get("content")) if block["type"] == "tool_result" else block.get("text", "")
+
+    return "\n".join(map(parts, blocks_of(content)))
