@@ -1,0 +1,171 @@
+"""Keeps secrets from the model and from everything that we write."""
+
+import json
+import os
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+from urllib.parse import quote, unquote
+
+from pydantic import BaseModel
+
+from .project import Project
+from .secret_shapes import Span, shaped_secrets, url_passwords
+from .secret_values import env_file_values, is_ordinary, is_secret, looks_secret
+
+__all__ = ["Redactor", "looks_secret", "map_strings"]
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+_PLACEHOLDER = re.compile(r"\[REDACTED:[\w.-]{1,80}\]")
+_UNMISTAKABLE = 12  # A value this long is hidden even inside a longer word.
+_FRAGMENT = 8
+
+
+class Redactor:
+    """Swaps secrets for placeholders such as `[REDACTED:DB_PASSWORD]`, one for each value. Safe across threads."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}  # By value. Replaced, never mutated, so that a search needs no lock.
+        self._ordinary: tuple[tuple[str, re.Pattern[str]], ...] = ()
+        self._placeholders: dict[str, str] = {}
+        self._uses = Counter[str]()
+        self._lock = threading.Lock()
+
+    @classmethod
+    def for_project(cls, project: Project) -> "Redactor":
+        """Knows the values in the project's `.env` files and in secret-looking variables."""
+        redactor = cls()
+        roots = dict.fromkeys([project.root, project.git_root or project.root])
+        settings = [setting for root in roots for setting in env_file_values(root)]
+        variables = [(name, value) for name, value in os.environ.items() if looks_secret(name)]
+        for name, value in [*settings, *variables]:
+            if is_secret(name, value):
+                redactor.add(name, value)
+        for name, value in [*settings, *os.environ.items()]:
+            for start, end, _ in url_passwords(value):
+                redactor.add(f"{name}-password", value[start:end])
+                redactor.add(f"{name}-password", unquote(value[start:end]))
+        return redactor
+
+    def add(self, name: str, value: str) -> None:
+        """Hide `value` from now on. An ordinary word is hidden only beside its name or alone on a line."""
+        lines = [line.strip() for line in value.strip().splitlines()]
+        if len(lines) > 1:
+            lines = [line for line in lines if len(line) >= _FRAGMENT and not line.startswith("-----")]
+        with self._lock:
+            for line in lines:
+                if is_ordinary(line):
+                    label = rf"{re.escape(name)}[\"']?[ \t]{{0,8}}[=:][ \t]{{0,8}}[\"']?"
+                    pattern = re.compile(rf"(?:{label}|^(?={re.escape(line)}\r?$))({re.escape(line)})(?!\w)", re.M)
+                    self._ordinary += ((name, pattern),)
+                else:
+                    spellings = (line, quote(line, safe="", errors="replace"), json.dumps(line)[1:-1], repr(line)[1:-1])
+                    self._names = dict.fromkeys(spellings, name) | self._names
+
+    def redact(self, text: str) -> str:
+        """The same lines, with every secret swapped for its placeholder."""
+        pieces: list[str] = []
+        position = 0
+        for start, end, name in self._secrets(text):
+            pieces += [text[position:start], self._placeholder(text[start:end], name)]
+            position = end
+        return "".join([*pieces, text[position:]])
+
+    def restore(self, text: str, original: str) -> str:
+        """Undo `redact` in an edit of `original`. Only its own secrets return, so none can be copied elsewhere."""
+        if not _PLACEHOLDER.search(text):
+            return text
+        found = [(original[start:end], name) for start, end, name in self._secrets(original)]
+        values = {self._placeholder(value, name): value for value, name in found}
+        literal = set(_PLACEHOLDER.findall(original))
+
+        def value_of(match: re.Match[str]) -> str:
+            if match[0] in values and match[0] in literal:
+                raise ValueError(f"{match[0]} is both text and a hidden value in this file. Edit around it.")
+            if match[0] not in values and match[0] not in literal:
+                raise ValueError(
+                    f"{match[0]} hides a secret that is not in this file. Read it from its source instead."
+                )
+            return values.get(match[0], match[0])
+
+        return _PLACEHOLDER.sub(value_of, text)
+
+    def redact_model(self, value: M) -> M:
+        return map_strings(value, self.redact)
+
+    def _secrets(self, text: str) -> list[Span]:
+        """Where the secrets are: in order, overlapping ones joined, and none inside a placeholder."""
+        masked = _PLACEHOLDER.sub(lambda match: "\n" * len(match[0]), text)
+        spans: list[Span] = []
+        for span in sorted([*self._known(masked), *shaped_secrets(masked)], key=lambda span: (span.start, -span.end)):
+            if spans and span.start < spans[-1].end:
+                spans[-1] = spans[-1]._replace(end=max(span.end, spans[-1].end))
+            else:
+                spans.append(span)
+        return spans
+
+    def _known(self, text: str) -> Iterator[Span]:
+        for value, name in self._names.items():
+            for start in _occurrences(text, value):
+                if len(value) >= _UNMISTAKABLE or _stands_alone(text, start, start + len(value)):
+                    yield Span(start, start + len(value), name)
+            if len(value) >= 2 * _FRAGMENT and "..." in text:
+                yield from _shortened(text, value, name)
+        for name, pattern in self._ordinary:
+            yield from (Span(*match.span(1), name) for match in pattern.finditer(text))
+
+    def _placeholder(self, value: str, name: str) -> str:
+        with self._lock:
+            if value not in self._placeholders:
+                name = re.sub(r"[^\w-]", "_", name)[:60] or "secret"
+                self._uses[name] += 1
+                number = f".{self._uses[name]}" if self._uses[name] > 1 else ""
+                self._placeholders[value] = f"[REDACTED:{name}{number}]"
+            return self._placeholders[value]
+
+
+def map_strings(value: T, change: Callable[[str], str]) -> T:
+    """A copy of `value` with `change` applied to every string in its models, lists and dictionaries' values."""
+
+    def visit(item: Any) -> Any:
+        if isinstance(item, str):
+            return change(item)
+        if isinstance(item, BaseModel):
+            fields = {name: visit(field) for name, field in vars(item).items()}
+            return type(item).model_construct(set(item.model_fields_set), **fields)
+        if isinstance(item, list):
+            return [visit(each) for each in cast(list[Any], item)]
+        if isinstance(item, dict):
+            return {key: visit(each) for key, each in cast(dict[Any, Any], item).items()}
+        return item
+
+    return visit(value)
+
+
+def _occurrences(text: str, value: str) -> Iterator[int]:
+    start = text.find(value)
+    while start >= 0:
+        yield start
+        start = text.find(value, start + len(value))
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    after_escape = text[max(start - 2, 0) : start] in ("\\n", "\\t")
+    return (after_escape or not text[max(start - 1, 0) : start].isalnum()) and not text[end : end + 1].isalnum()
+
+
+def _shortened(text: str, value: str, name: str) -> Iterator[Span]:
+    """The head and tail of a value that a test runner printed with its middle left out."""
+    for start in _occurrences(text, value[:_FRAGMENT]):
+        end = text.find("...", start + _FRAGMENT, start + len(value) + 3)
+        if end > 0 and value.startswith(text[start:end]):
+            yield Span(start, end, name)
+    for tail in _occurrences(text, value[-_FRAGMENT:]):
+        end = tail + _FRAGMENT
+        dots = text.rfind("...", max(end - len(value) - 3, 0), tail)
+        if dots >= 0 and value.endswith(text[dots + 3 : end]):
+            yield Span(dots + 3, end, name)
