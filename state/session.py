@@ -78,6 +78,7 @@ class Iteration(BaseModel):
     detail: str = ""  # Why: the tests that broke or were mended, or why the change is uncommitted.
     files: list[str] = []
     commit: str | None = None
+    pending: bool = False  # In the work tree, but not yet committed or given up.
 
 
 class Usage(BaseModel):
@@ -134,6 +135,7 @@ class Session(BaseModel):
     evidence: list[Evidence] = []
     objections: list[str] = []  # Why earlier root-cause reports were turned down.
     root_cause: RootCause | None = None
+    plan: str | None = None  # The plan that the fix was handed to.
     checkpoint: Checkpoint | None = None
     answers: list[Answer] = []
     iterations: list[Iteration] = []

@@ -12,4 +12,6 @@ class Checks:
     repro_command: str | None = None  # Fails while the bug is there.
     faster_than: float | None = None  # Seconds. The repro command also fails when it is slower than this.
     timeout: float = 900
-    repro_network: bool = True  # False for a command that a model wrote.
+    # False for a command from a model or a debug file, which only the sandbox vouches for.
+    test_network: bool = True
+    repro_network: bool = True
