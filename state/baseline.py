@@ -1,0 +1,148 @@
+"""A run of the test suite, saved so that later runs can be compared with it."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from .errors import Unavailable
+from .files import write_atomically
+from .project import Project
+from .results import Category, Result, RunState, SuiteRun
+from .text import decode
+
+VERSION = 1
+SIZE_LIMIT = 256 * 1024 * 1024
+
+
+class CategoryCounts(BaseModel):
+    compile: int = 0
+    runtime: int = 0
+    assertion: int = 0
+    infrastructure: int = 0
+
+
+class Failure(BaseModel):
+    id: str
+    category: Category
+    message: str
+
+
+class RunSummary(BaseModel):
+    """The document of `gsd loop baseline --json`."""
+
+    test_command: str
+    runner: str
+    state: RunState
+    green: bool  # The run is whole and nothing failed.
+    problem: str = ""
+    exit_status: int
+    seconds: float
+    total: int
+    passed: int
+    failed: int
+    skipped: int
+    categories: CategoryCounts
+    failures: list[Failure]
+
+    @staticmethod
+    def of(run: SuiteRun) -> "RunSummary":
+        failures = [
+            Failure(id=failure.id, category=failure.category or "runtime", message=failure.message)
+            for failure in run.failures
+        ]
+        categories = [failure.category for failure in failures]
+        return RunSummary(
+            test_command=run.command,
+            runner=run.runner,
+            state=run.state,
+            green=run.green,
+            problem=run.problem,
+            exit_status=run.exit_status,
+            seconds=round(run.seconds, 3),
+            total=len(run.results),
+            passed=run.count("passed"),
+            failed=len(failures),
+            skipped=run.count("skipped"),
+            categories=CategoryCounts(**{name: categories.count(name) for name in set(categories)}),
+            failures=failures,
+        )
+
+
+class Baseline(RunSummary):
+    """The file `.debug/baseline.json`: one run of the suite, with every test's outcome."""
+
+    version: Literal[1]
+    created: datetime
+    fingerprint: str = ""  # Of the project's files when the run began.
+    test_files: dict[str, str] = {}  # Hashes of the tests and runner configuration.
+    timed_out: bool = False
+    output: str = ""
+    tests: list[Result]
+
+    @classmethod
+    def record(cls, run: SuiteRun, fingerprint: str = "", test_files: Mapping[str, str] | None = None) -> "Baseline":
+        """`run` must already be redacted."""
+        return cls.model_construct(
+            **dict(RunSummary.of(run)),
+            version=VERSION,
+            created=datetime.now().astimezone(),
+            fingerprint=fingerprint,
+            test_files=dict(test_files or {}),
+            timed_out=run.timed_out,
+            output=run.output,
+            tests=run.results,
+        )
+
+    @property
+    def run(self) -> SuiteRun:
+        return SuiteRun(
+            self.test_command,
+            self.runner,
+            self.state,
+            self.exit_status,
+            self.seconds,
+            self.tests,
+            self.problem,
+            self.timed_out,
+            self.output,
+        )
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, self.model_dump_json(indent=1).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: Path) -> "Baseline":
+        """Raises `Unavailable`, with the remedy, when the file is absent, damaged or of a newer version."""
+        remedy = "Take one with `gsd loop baseline`."
+        try:
+            if path.stat().st_size > SIZE_LIMIT:
+                raise Unavailable(f"The baseline {path} is over the limit of {SIZE_LIMIT >> 20} MiB.")
+            text = decode(path.read_bytes()).text
+        except (FileNotFoundError, NotADirectoryError):
+            raise Unavailable(f"There is no baseline at {path}. {remedy}") from None
+        except OSError as error:
+            raise Unavailable(f"Cannot read the baseline {path}: {error.strerror}.") from None
+        try:
+            return cls.model_validate(json.loads(text))
+        except (ValueError, RecursionError) as error:
+            raise Unavailable(f"The baseline {path} {_fault(error)}. {remedy}") from None
+
+
+def baseline_path(project: Project) -> Path:
+    """The baseline that belongs to `gsd loop`. Each session keeps its own elsewhere."""
+    return project.disposable_dir / "baseline.json"
+
+
+def _fault(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return "is not valid JSON"
+    problems = error.errors()
+    for problem in problems:
+        if problem["loc"] == ("version",) and isinstance(version := problem["input"], int) and version > VERSION:
+            return f"has version {version}, and this gsd reads up to version {VERSION}; upgrade gsd-debug to keep it"
+    place = ".".join(map(str, problems[0]["loc"])) or "top level"
+    return f"is damaged ({place}: {problems[0]['msg']})"
