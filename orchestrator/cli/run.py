@@ -1,0 +1,77 @@
+"""Runs an orchestrator with the terminal as its face."""
+
+import sys
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
+
+from ...agents.model.options import has_credentials, preload
+from ...state.errors import Exit, GsdError
+from ...state.findings import Findings
+from ...state.project import Project
+from ...state.session import Session
+from ..outcome import Outcome, SessionSummary
+from ..settings import Settings
+from ..user import Nobody
+from . import interrupts, output
+from .display import Display
+from .options import Presentation
+
+if TYPE_CHECKING:
+    from ..entry import Orchestrator
+
+
+def run_session(
+    project: Project, settings: Settings, presentation: Presentation, call: Callable[["Orchestrator"], Outcome]
+) -> NoReturn:
+    """Make the call, say how it ended, write what was asked for, and exit with its status."""
+    if not settings.no_model and (settings.replay or has_credentials(settings.provider)):
+        preload()
+    with Display(project) as display, orchestrator(project, settings, presentation, display) as flow:
+        outcome = call(flow)
+    display.conclude(outcome)
+    written = write_reports(project, outcome.session, presentation, outcome.message)
+    if presentation.as_json:
+        output.print_json(SessionSummary.after(outcome))
+    sys.exit(outcome.exit_status or (Exit.DONE if written else Exit.UNAVAILABLE))
+
+
+@contextmanager
+def orchestrator(
+    project: Project, settings: Settings, presentation: Presentation, display: Display
+) -> Generator["Orchestrator"]:
+    from ..entry import Orchestrator
+
+    if settings.mode == "investigate_only" or not can_prompt(presentation):
+        yield Orchestrator(project, settings, Nobody(), display, interrupts.cancel)
+        return
+    from .keyboard import Keyboard
+    from .terminal_user import TerminalUser
+
+    with Keyboard(interrupts.cancel) as keyboard:
+        yield Orchestrator(project, settings, TerminalUser(keyboard, display), display, interrupts.cancel)
+
+
+def can_prompt(presentation: Presentation) -> bool:
+    if presentation.no_input or not sys.stdin.isatty():
+        return False
+    if sys.platform == "win32":
+        output.warn("Prompts need a Linux or macOS terminal, so this runs as with --no-input.")
+        return False
+    return True
+
+
+def write_reports(project: Project, subject: Session | Findings, presentation: Presentation, message: str = "") -> bool:
+    """Whether they were written. A report that fails must not cost the result."""
+    from ..reports.publish import publish
+
+    try:
+        annotations = publish(project, subject, report=presentation.report, sarif=presentation.sarif, message=message)
+    except (GsdError, OSError) as error:
+        output.note(f"gsd: {error}")
+        return False
+    for annotation in annotations:  # Our own workflow commands, already escaped.
+        output.write(output.results(), annotation + "\n")
+    for path in filter(None, (presentation.report, presentation.sarif)):
+        output.note(f"Wrote {path}")
+    return True
