@@ -11,6 +11,12 @@ Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 Span = tuple[str, Style]
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_DIFF: list[tuple[tuple[str, ...], Style]] = [
+    (("diff ", "index ", "--- ", "+++ "), "dim"),
+    (("@@",), "cyan"),
+    (("+",), "green"),
+    (("-",), "red"),
+]
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,21 @@ BLANK = Line([])
 
 def line(*parts: str | Span, lead: str | Span = "", verbatim: bool = False) -> Line:
     return Line([_span(part) for part in parts], _span(lead), verbatim)
+
+
+def heading(title: str) -> list[Line]:
+    return [BLANK, line((title, "bold"))]
+
+
+def field(label: str, *parts: str | Span, verbatim: bool = False) -> Line:
+    return line(*parts, lead=(f"  {label + ':':<11} ", "dim"), verbatim=verbatim)
+
+
+def diff_lines(diff: str, *, indent: str = "") -> list[Line]:
+    """Without an indent, the lines can be copied into `git apply`."""
+    rows = printable(diff).removesuffix("\n").split("\n")
+    styles: list[Style] = [next((style for start, style in _DIFF if row.startswith(start)), "") for row in rows]
+    return [line(span, lead=indent, verbatim=True) for span in zip(rows, styles, strict=True)]
 
 
 def _span(part: str | Span) -> Span:

@@ -1,9 +1,9 @@
 """The options that commands share.
 
-    @click.command(cls=Sectioned)
-    @with_settings(*TESTS, *FIXING, *MODEL, *COMMANDS)   # passes `project` and `settings`
-    @with_presentation                                   # passes `presentation`
-    def command(project, settings, presentation): ...
+@click.command(cls=Sectioned)
+@with_settings(*TESTS, *FIXING, *MODEL, *COMMANDS)   # passes `project` and `settings`
+@with_presentation                                   # passes `presentation`
+def command(project, settings, presentation): ...
 """
 
 import functools
@@ -71,6 +71,7 @@ HELP: dict[str, dict[str, tuple[str, str]]] = {
     },
 }
 SESSION, TESTS, BUG, EVIDENCE, FIXING, MODEL, COMMANDS = (tuple(section) for section in HELP.values())
+EVERY_SETTING = tuple(name for section in HELP.values() for name in section)
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document on standard output.")
-
 # CI runners obey "::name::" at the start of a line, and "##[name]" or "##vso[name]" anywhere in it.
 _LEADING_COLONS = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 _HASH_COMMAND = re.compile(r"##(?=[a-zA-Z]{0,12}\[)")
@@ -28,16 +26,30 @@ _IN_ASCII = dict(zip("✓✗●○·›│─…→▸█░", "+x*o->|-.>>#.", 
 
 
 @dataclass
-class _Owed:
-    document: bool = False  # Whether `--json` still waits for its one document.
+class _Document:
+    wanted: bool = False
+    printed: bool = False
 
 
-_owed = _Owed()
+_document = _Document()
+
+
+def _want_document(_context: click.Context, _option: click.Parameter, wanted: bool) -> bool:
+    _document.wanted = wanted
+    return wanted
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_want_document, help="Print one JSON document on standard output."
+)
 
 
 def prepare(*, as_json: bool) -> None:
-    """Make both streams take any text, whatever the locale, also if they were closed."""
-    _owed.document = as_json
+    """Make both streams take any text, whatever the locale, also if they were closed.
+
+    `as_json` holds until the options are parsed, so that a mistake in them gets a document too.
+    """
+    _document.wanted, _document.printed = as_json, False
     codecs.register_error("gsd", _nearest_ascii)
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
@@ -62,12 +74,12 @@ def warn(text: str) -> None:
 
 
 def print_json(document: "BaseModel | Sequence[BaseModel]") -> None:
-    """The one document of `--json`. Print it last."""
+    """The one document of `--json`."""
     import json
 
     from pydantic_core import to_jsonable_python
 
-    _owed.document = False
+    _document.printed = True
     text = json.dumps(to_jsonable_python(document), indent=2)
     write(sys.stdout, _HASH_COMMAND.sub(r"#\\u0023", text) + "\n")
 
@@ -75,7 +87,7 @@ def print_json(document: "BaseModel | Sequence[BaseModel]") -> None:
 def fail(message: str, exit_status: int) -> None:
     message = one_line(message, 2000)
     note(f"gsd: {message}")
-    if _owed.document:
+    if _document.wanted and not _document.printed:
         from .failure import Failure
 
         with suppress(OSError):
@@ -83,7 +95,7 @@ def fail(message: str, exit_status: int) -> None:
 
 
 def results() -> TextIO:
-    return sys.stderr if _owed.document else sys.stdout
+    return sys.stderr if _document.wanted else sys.stdout
 
 
 def is_screen(stream: TextIO) -> bool:

@@ -22,6 +22,12 @@ def paint(block: Block, width: int, *, colour: bool) -> str:
     return capture.get()
 
 
+def fit(text: str, width: int) -> str:
+    row = Text(text)
+    row.truncate(max(width, 1), overflow="ellipsis")
+    return row.plain
+
+
 @functools.cache
 def _console(colour: bool) -> Console:
     return Console(file=io.StringIO(), force_terminal=colour, color_system="standard" if colour else None)

@@ -1,0 +1,33 @@
+"""`gsd debug status`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ...state.errors import Exit
+from ...state.project import Project
+from ...state.store import SessionStore
+from ..outcome import SessionSummary
+from . import output
+from .lines import show
+from .options import Presentation, report_options
+from .run import write_reports
+from .session_views import status
+from .slugs import complete_slug
+
+
+@click.command()
+@click.argument("slug", shell_complete=complete_slug)
+@output.json_option
+@report_options
+def command(slug: str, as_json: bool, report: Path | None, sarif: Path | None) -> None:
+    """Show where a session stands. SLUG may be shortened. Calls no model."""
+    project = Project.find()
+    stored = SessionStore(project).read(slug)
+    if as_json:
+        output.print_json(SessionSummary.of(stored.session, stored.file))
+    else:
+        show(status(project, stored.session, stored.file, active=stored.active))
+    if (report or sarif) and not write_reports(project, stored.session, Presentation(report=report, sarif=sarif)):
+        sys.exit(Exit.UNAVAILABLE)

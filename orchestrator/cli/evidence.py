@@ -1,0 +1,35 @@
+"""`gsd evidence`."""
+
+import sys
+
+import click
+
+from ...agents.events import EvidenceGathered
+from ...state.errors import Exit
+from ...state.project import Project
+from ...state.session import Symptoms
+from ..settings import Settings
+from . import output
+from .display import Display
+from .options import BUG, COMMANDS, EVIDENCE, TESTS, Presentation, Sectioned, with_presentation, with_settings
+from .prose import read_description, with_symptoms
+from .run import orchestrator, write_reports
+
+
+@click.command(cls=Sectioned)
+@click.argument("description", nargs=-1, metavar="[DESCRIPTION]")
+@with_symptoms
+@with_settings(*TESTS, *BUG, *EVIDENCE, *COMMANDS)
+@with_presentation
+def command(
+    description: tuple[str, ...], symptoms: Symptoms, project: Project, settings: Settings, presentation: Presentation
+) -> None:
+    """Run the instruments alone: traces, ranked suspects, bisect and flakiness. Needs no key and starts no session."""
+    text = read_description(description) if description else ""
+    with Display(project) as display, orchestrator(project, settings, presentation, display) as flow:
+        findings = flow.evidence(text, symptoms)
+    display(EvidenceGathered(findings))
+    written = write_reports(project, findings, presentation)
+    if presentation.as_json:
+        output.print_json(findings)
+    sys.exit(Exit.DONE if written else Exit.UNAVAILABLE)

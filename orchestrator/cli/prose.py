@@ -1,0 +1,82 @@
+"""Text given on the command line: as it is, from `@FILE`, or from standard input with `-`."""
+
+import functools
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...state.errors import UsageError
+from ...state.session import Symptoms
+from ...state.text import TEXT_LIMIT, decode, is_binary, one_line, read_text, size_in_words, with_lf
+from . import output
+from .options import Callback, Option
+
+_SYMPTOMS = {
+    "expected": "What should happen. Each symptom also takes @FILE, or - for standard input.",
+    "actual": "What happens instead.",
+    "errors": "Error messages or a stack trace.",
+    "timeline": "When it started, and whether it ever worked.",
+    "reproduction": "How to trigger it, as prose. It is never executed.",
+}
+
+
+def read_prose(value: str, name: str) -> str:
+    """`name` is the option or argument, for messages."""
+    if value == "-":
+        text = _standard_input(name)
+    elif value.startswith("@") and not value.startswith("@@"):
+        text = _file(value[1:], name)
+    else:
+        text = decode(os.fsencode(value.removeprefix("@"))).text  # The locale may not have understood its bytes.
+    return with_lf(text).strip("\n").rstrip()
+
+
+def read_description(words: tuple[str, ...]) -> str:
+    text = " ".join(words)
+    if re.match(r"@[^@\s]*\s", text) and not os.path.exists(text[1:]):  # Such as "@cache returns stale rows".
+        text = "@" + text
+    if description := read_prose(text, "The description").strip():
+        return description
+    raise UsageError("The description is empty. Say in a few words what is wrong.")
+
+
+def with_symptoms(command: Callback) -> Callback:
+    """Add the five symptom options. The command gets `symptoms`, in which only the given ones are set."""
+
+    @functools.wraps(command)
+    def wrapper(**values: Any) -> Any:
+        given = {name: value for name in _SYMPTOMS if (value := values.pop(name)) is not None}
+        symptoms = Symptoms(**{name: read_prose(value, f"--{name}") for name, value in given.items()})
+        return command(symptoms=symptoms, **values)
+
+    for name, meaning in reversed(_SYMPTOMS.items()):
+        click.option(f"--{name}", cls=Option, section="Symptoms", metavar="TEXT", help=meaning)(wrapper)
+    return wrapper
+
+
+def _file(path: str, name: str) -> str:
+    if not os.path.exists(os.path.expanduser(path)):
+        raise UsageError(
+            f"{name} starts with @, which reads a file, but there is no file {one_line(path, 80)!r}. "
+            "For text that starts with @, write @@."
+        )
+    return read_text(Path(os.path.expanduser(path)))
+
+
+def _standard_input(name: str) -> str:
+    readers = click.get_current_context().meta.setdefault("readers of standard input", [])
+    if readers:
+        raise UsageError(f"{name} cannot read standard input: {readers[0]} has read it. Use @FILE for one of them.")
+    readers.append(name)
+    if sys.stdin.isatty():
+        output.note(f"{name}: type or paste the text, then press Ctrl-D on a new line.")
+    data = sys.stdin.buffer.read(TEXT_LIMIT)
+    if len(data) >= TEXT_LIMIT:
+        raise UsageError(f"{name} on standard input is too large: the limit is {size_in_words(TEXT_LIMIT)}.")
+    if is_binary(data):
+        raise UsageError(f"{name} on standard input is not text.")
+    return decode(data).text

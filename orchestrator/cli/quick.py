@@ -1,0 +1,19 @@
+"""`gsd quick`."""
+
+import click
+
+from ...state.project import Project
+from ..settings import Settings
+from .options import BUG, COMMANDS, FIXING, MODEL, TESTS, Presentation, Sectioned, with_presentation, with_settings
+from .prose import read_description
+from .run import run_session
+
+
+@click.command(cls=Sectioned)
+@click.argument("description", nargs=-1, required=True, metavar="DESCRIPTION")
+@with_settings(*TESTS, *BUG, *FIXING, *MODEL, *COMMANDS)
+@with_presentation
+def command(description: tuple[str, ...], project: Project, settings: Settings, presentation: Presentation) -> None:
+    """Send a known small fix straight to a fixer. The test gate still judges it."""
+    text = read_description(description)
+    run_session(project, settings, presentation, lambda flow: flow.quick(text))
