@@ -44,7 +44,8 @@ class Handler(BaseHTTPRequestHandler):
             del body["anthropic_version"]
             body |= {"model": cloud["model"], "stream": True}
         elif path != "/v1/messages":
-            return self._fail(HttpError(404, "Not found"))
+            self._fail(HttpError(404, "Not found"))
+            return
         request = Request(body, path, {name.lower(): value for name, value in self.headers.items()}, received)
         reply, events = self.server.service.answer(request)
         if isinstance(reply, HttpError):
@@ -55,7 +56,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def _stream(self, request, reply, events):
         if isinstance(reply, Stall) and reply.before_headers:
-            return self._stall(b"")
+            self._stall(b"")
+            return
         self.server.service.closing.wait(reply.delay)
         binary = BEDROCK.fullmatch(request.path)
         encode = wire.amazon_frame if binary else wire.server_sent

@@ -1,0 +1,104 @@
+"""What a failed request means: try again, ask for less, start afresh, or stop with one clear line."""
+
+import contextlib
+import json
+import re
+import time
+from email.utils import parsedate_to_datetime
+
+import anthropic
+import httpx2
+
+from ...state.text import one_line
+from .protocol import ModelError
+from .providers import Service
+from .retries import Transient
+from .stream import NotAnApi
+
+STALL_ATTEMPTS = 3
+UNREACHABLE_ATTEMPTS = 4
+
+_OVERFLOW = re.compile(
+    r"(prompt|input|request|conversation) (is )?too (long|large)|too many (input |prompt )?tokens|tokens to keep"
+    r"|context[ _](length|size|window|limit)|maximum (model|prompt|input) length|(input|prompt) token count",
+    re.IGNORECASE,
+)
+_STATED_LIMIT = re.compile(r"> (\d+) maximum|context (?:size|length|window)(?: is| of)? \(?(\d+)", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"credit balance|usage limits|spend[ _]limit|insufficient[ _](credit|quota)", re.IGNORECASE)
+_UNKNOWN_MODEL = re.compile(
+    r"(unknown|invalid|no such) model|model\b.*\b(not found|not exist|is invalid)", re.IGNORECASE
+)
+# An error in mid-stream comes under status 200, so its type has to stand for the status.
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "exceed_context_size_error": 400,
+    "validationException": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+}
+
+
+class Rejected(ModelError):
+    """The server found fault with the request; a smaller or plainer one might do."""
+
+    def __init__(self, address: str, status: int, complaint: str) -> None:
+        super().__init__(f"The model service at {address} rejected the request ({status}): {complaint}")
+        self.complaint = complaint
+        self.too_long = status == 413 or bool(_OVERFLOW.search(complaint))
+        stated = _STATED_LIMIT.search(complaint)
+        self.context_limit = int(stated[1] or stated[2]) if stated else None
+
+
+def explain(error: Exception, service: Service, model: str) -> Transient | ModelError:
+    """Translate whatever a request raised."""
+    at, cause = f"at {service.address}", error.__cause__ or error
+    if isinstance(error, anthropic.APIStatusError):
+        return _explain_status(error, service, model)
+    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError | httpx2.UnsupportedProtocol):
+        why = one_line(service.redact(str(cause)))
+        # A server that has answered before is probably only restarting.
+        attempts = None if service.has_answered else UNREACHABLE_ATTEMPTS
+        return Transient(f"Cannot reach the model service {at} ({why})", attempts=attempts)
+    if isinstance(error, TimeoutError | anthropic.APITimeoutError) or isinstance(cause, httpx2.TimeoutException):
+        return Transient(f"The model service {at} stalled", attempts=STALL_ATTEMPTS)
+    if isinstance(error, anthropic.APIConnectionError | httpx2.TransportError):
+        return Transient(f"The connection to the model service {at} was lost")
+    if isinstance(error, NotAnApi):
+        return ModelError(f"The server {at} answered with a web page, not as the Messages API; check the base URL.")
+    if isinstance(error, json.JSONDecodeError | UnicodeDecodeError | LookupError):
+        return Transient(f"The model service {at} sent a reply that cannot be read")
+    # The clouds' credential libraries have exceptions of their own.
+    return ModelError(f"Cannot call the model service {at}: {one_line(service.redact(str(error)), 400)}")
+
+
+def _explain_status(error: anthropic.APIStatusError, service: Service, model: str) -> Transient | ModelError:
+    status = _STATUS_OF_TYPE.get(str(error.type), 500) if error.status_code < 300 else error.status_code
+    said = one_line(service.redact(str(error.api_message or error.body or "no reason given")), 400)
+    at, headers = f"at {service.address}", error.response.headers
+    if status == 402 or _NO_CREDIT.search(f"{error.error_code} {said}"):
+        return ModelError(f"The account has no credit left, or has reached its spend limit: {said}")
+    if status == 401:
+        return ModelError(f"The model service {at} rejected the credentials; check {service.credentials}: {said}")
+    if status == 403:
+        return ModelError(f"These credentials may not use {model} {at}: {said}")
+    if status == 404 or (status == 400 and _UNKNOWN_MODEL.search(said)):
+        return ModelError(f"The model {model} was not found {at}; check --model and the base URL: {said}")
+    passing = status in (408, 409, 429) or (status >= 500 and status != 501 and not _OVERFLOW.search(said))
+    if headers.get("x-should-retry", str(passing).lower()) == "true":
+        return Transient(f"The model service {at} failed ({status}: {said})", retry_after=_retry_after(headers))
+    if passing:
+        return ModelError(f"The model service {at} failed ({status}): {said}")
+    return Rejected(service.address, status, said)
+
+
+def _retry_after(headers: httpx2.Headers) -> float | None:
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with contextlib.suppress(KeyError, ValueError, OverflowError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None
