@@ -20,7 +20,7 @@ UNREACHABLE_ATTEMPTS = 4
 
 _OVERFLOW = re.compile(
     r"(prompt|input|request|conversation) (is )?too (long|large)|too many (input |prompt )?tokens|tokens to keep"
-    r"|context[ _](length|size|window|limit)|maximum (model|prompt|input) length|(input|prompt) token count",
+    r"|context[ _]?(length|size|window|limit)|maximum (model|prompt|input) length|(input|prompt) token count",
     re.IGNORECASE,
 )
 _STATED_LIMIT = re.compile(r"> (\d+) maximum|context (?:size|length|window)(?: is| of)? \(?(\d+)", re.IGNORECASE)
@@ -57,6 +57,9 @@ def explain(error: Exception, service: Service, model: str) -> Transient | Model
     at, cause = f"at {service.address}", error.__cause__ or error
     if isinstance(error, anthropic.APIStatusError):
         return _explain_status(error, service, model)
+    unsent = type(cause) is anthropic.APIConnectionError and "credential" in str(cause)
+    if unsent or isinstance(cause, httpx2.LocalProtocolError | UnicodeEncodeError):  # These would quote the header.
+        return ModelError(f"The credentials hold a character that cannot be sent; check {service.credentials}.")
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError | httpx2.UnsupportedProtocol):
         why = one_line(service.redact(str(cause)))
         # A server that has answered before is probably only restarting.
@@ -77,8 +80,9 @@ def explain(error: Exception, service: Service, model: str) -> Transient | Model
 def _explain_status(error: anthropic.APIStatusError, service: Service, model: str) -> Transient | ModelError:
     status = _STATUS_OF_TYPE.get(str(error.type), 500) if error.status_code < 300 else error.status_code
     said = one_line(service.redact(str(error.api_message or error.body or "no reason given")), 400)
+    said += f" [{one_line(error.error_code)}]" if error.error_code else ""
     at, headers = f"at {service.address}", error.response.headers
-    if status == 402 or _NO_CREDIT.search(f"{error.error_code} {said}"):
+    if status == 402 or _NO_CREDIT.search(said):
         return ModelError(f"The account has no credit left, or has reached its spend limit: {said}")
     if status == 401:
         return ModelError(f"The model service {at} rejected the credentials; check {service.credentials}: {said}")

@@ -65,7 +65,7 @@ class _Reader(threading.Thread):
                     raise TimeoutError from None
                 continue
             if isinstance(item, Exception):
-                raise item
+                raise Cancelled if cancel.is_set() else item
             return item
         raise Cancelled
 
