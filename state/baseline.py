@@ -1,12 +1,12 @@
 """A run of the test suite, saved so that later runs can be compared with it."""
 
+import hashlib
 import json
-from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from .errors import Unavailable
 from .files import write_atomically
@@ -76,7 +76,8 @@ class Baseline(RunSummary):
     """The file `.debug/baseline.json`: one run of the suite, with every test's outcome."""
 
     version: Literal[1]
-    created: datetime
+    created: AwareDatetime
+    command_digest: str = ""  # Tells the command even when a secret in it is redacted.
     fingerprint: str = ""  # Of the project's files when the run began.
     test_files: dict[str, str] = {}  # Hashes of the tests and runner configuration.
     timed_out: bool = False
@@ -84,18 +85,21 @@ class Baseline(RunSummary):
     tests: list[Result]
 
     @classmethod
-    def record(cls, run: SuiteRun, fingerprint: str = "", test_files: Mapping[str, str] | None = None) -> "Baseline":
-        """`run` must already be redacted."""
+    def record(cls, run: SuiteRun, shown_command: str, fingerprint: str) -> "Baseline":
+        """`run` is redacted but for its command, which is saved as `shown_command`."""
         return cls.model_construct(
-            **dict(RunSummary.of(run)),
+            **dict(RunSummary.of(run), test_command=shown_command),
             version=VERSION,
             created=datetime.now().astimezone(),
+            command_digest=digest(run.command),
             fingerprint=fingerprint,
-            test_files=dict(test_files or {}),
             timed_out=run.timed_out,
             output=run.output,
             tests=run.results,
         )
+
+    def is_of(self, command: str) -> bool:
+        return self.command_digest == digest(command)
 
     @property
     def run(self) -> SuiteRun:
@@ -135,6 +139,10 @@ class Baseline(RunSummary):
 def baseline_path(project: Project) -> Path:
     """The baseline that belongs to `gsd loop`. Each session keeps its own elsewhere."""
     return project.disposable_dir / "baseline.json"
+
+
+def digest(content: str | bytes) -> str:
+    return hashlib.sha256(content if isinstance(content, bytes) else content.encode(errors="replace")).hexdigest()[:16]
 
 
 def _fault(error: Exception) -> str:

@@ -1,12 +1,12 @@
 """Remembers each test command's latest whole run, so that an unchanged tree is not tested twice."""
 
-import hashlib
+import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from ...state.baseline import Baseline
+from ...state.baseline import Baseline, digest
 from ...state.errors import Unavailable
 from ...state.project import Project
 from ...state.redaction import Redactor
@@ -14,6 +14,8 @@ from ...state.results import Result, SuiteRun
 from .snapshot import fingerprint as current_fingerprint
 from .verdict import shows_nothing
 
+REDACTED = "[REDACTED:"
+_PLACEHOLDER = re.compile(r"\[REDACTED:[^\]]*\]")
 # Installed packages and services change without the tree changing.
 _KEEPS_FOR = timedelta(hours=12)
 
@@ -21,15 +23,24 @@ _KEEPS_FOR = timedelta(hours=12)
 def known_run(project: Project, command: str) -> SuiteRun | None:
     """The command's latest run, redacted, if the project's files are as they were then."""
     latest = latest_record(project, command)
-    return latest.run if latest and is_current(latest, current_fingerprint(project)) else None
+    if latest and is_current(latest, current_fingerprint(project)):
+        return replace(latest.run, command=command)
+    return None
 
 
 def remember_run(project: Project, run: SuiteRun, fingerprint: str) -> None:
     """`fingerprint` is that of the project's files just before the run."""
-    record = Baseline.record(redact_run(run, Redactor.for_project(project)), fingerprint)
+    save_record(project, run.command, record_run(run, Redactor.for_project(project), fingerprint))
+
+
+def record_run(run: SuiteRun, redactor: Redactor, fingerprint: str = "") -> Baseline:
+    return Baseline.record(redact_run(run, redactor), redactor.redact(run.command), fingerprint)
+
+
+def save_record(project: Project, command: str, record: Baseline) -> None:
     with suppress(OSError, Unavailable):  # Forgetting costs only time.
         project.make_disposable_dir("runs")
-        record.save(_path(project, run.command))
+        record.save(_path(project, command))
 
 
 def latest_record(project: Project, command: str) -> Baseline | None:
@@ -41,24 +52,26 @@ def latest_record(project: Project, command: str) -> Baseline | None:
 
 
 def is_current(record: Baseline, fingerprint: str) -> bool:
-    recent = datetime.now().astimezone() - record.created.astimezone() < _KEEPS_FOR
+    recent = datetime.now().astimezone() - record.created < _KEEPS_FOR
     return record.fingerprint == fingerprint and recent and not record.timed_out and not shows_nothing(record.run)
 
 
 def redact_run(run: SuiteRun, redactor: Redactor) -> SuiteRun:
-    """Also redacts ids, which can hold a secret as a parameter. The command stays, since it has to run again."""
+    """Everything but the command, which may have to run again."""
     redact = redactor.redact
     ids = "\n".join(result.id for result in run.results)
     secret_in_ids = redact(ids) != ids
 
     def clean(result: Result) -> Result:
-        if not (secret_in_ids or result.message or result.detail):
-            return result
-        return replace(result, id=redact(result.id), message=redact(result.message), detail=redact(result.detail))
+        if secret_in_ids and (hidden := redact(result.id)) != result.id:
+            # Placeholders are numbered as they are met, and an id must be the same in every run.
+            result = replace(result, id=_PLACEHOLDER.sub(f"{REDACTED}{digest(result.id)[:6]}]", hidden))
+        if result.message or result.detail:
+            result = replace(result, message=redact(result.message), detail=redact(result.detail))
+        return result
 
     return replace(run, results=list(map(clean, run.results)), problem=redact(run.problem), output=redact(run.output))
 
 
 def _path(project: Project, command: str) -> Path:
-    name = hashlib.sha256(command.encode(errors="surrogateescape")).hexdigest()[:16]
-    return project.disposable_dir / "runs" / f"{name}.json"
+    return project.disposable_dir / "runs" / f"{digest(command)}.json"

@@ -12,12 +12,11 @@ from ...state.text import clip
 from .checks import Checks
 from .place import Command, View
 from .suite import run_suite
-from .verdict import compare, enclosing_ids, lists_passes, run_problem
+from .verdict import CANNOT_START, compare, enclosing_ids, lists_passes, run_problem
 
 State = Literal["passes", "fails", "broken"]
 
 _EXCERPT = 2_000
-_CANNOT_START = (126, 127)
 _TIMINGS = 3
 
 
@@ -36,7 +35,9 @@ def run_check(view: View, checks: Checks, before: SuiteRun | None = None) -> Che
     """
     results: list[CheckResult] = []
     if checks.test_command and (checks.targets or not checks.repro_command):
-        run = run_suite(view, checks.test_command, timeout=checks.timeout, only=checks.targets)
+        run = run_suite(
+            view, checks.test_command, timeout=checks.timeout, only=checks.targets, network=checks.test_network
+        )
         observation = Observation(command=run.command, exit_status=run.exit_status, excerpt=failure_text(run, _EXCERPT))
         results.append(CheckResult(target_state(run, checks.targets, before), observation, run.seconds, run))
     if checks.repro_command:
@@ -67,7 +68,7 @@ def run_repro(view: View, checks: Checks) -> CheckResult:
         excerpt += f"\nTook {seconds:.2f} s (median of {len(timings)} runs); the limit is {limit:g} s."
     state: State = "fails" if failed or slow > _TIMINGS / 2 else "passes"
     observation = Observation(command=command.text, exit_status=finished.exit_status, excerpt=excerpt.strip())
-    return CheckResult("broken" if finished.exit_status in _CANNOT_START else state, observation, seconds)
+    return CheckResult("broken" if finished.exit_status in CANNOT_START else state, observation, seconds)
 
 
 def target_state(run: SuiteRun, targets: Sequence[str], before: SuiteRun | None = None) -> State:
@@ -79,7 +80,7 @@ def target_state(run: SuiteRun, targets: Sequence[str], before: SuiteRun | None 
     if not targets or run.state == "exit-status":
         if not run.failures and not run_problem(run):
             return "passes"
-        opaque = run.state == "exit-status" and run.exit_status not in _CANNOT_START
+        opaque = run.state == "exit-status" and run.exit_status not in CANNOT_START
         return "fails" if opaque or run.timed_out or any(result.is_test for result in run.failures) else "broken"
     found = matching(run, targets)
     states = {target: _state(run, found.get(target, [])) for target in targets}
@@ -98,10 +99,10 @@ def matching(run: SuiteRun, targets: Sequence[str]) -> dict[str, list[Result]]:
     return dict(found)
 
 
-def failure_text(run: SuiteRun, limit: int, first: Sequence[str] = ()) -> str:
-    """The run's failures with their traces, those in `first` leading, or its console when it names none."""
-    leading = set(first)
-    failures = sorted(run.failures, key=lambda failure: failure.id not in leading)
+def failure_text(run: SuiteRun, limit: int, about: Sequence[str] = ()) -> str:
+    """The failures that `about` names, else all, with their traces. The console stands in where there are none."""
+    wanted = set(about)
+    failures = [failure for failure in run.failures if failure.id in wanted] or run.failures
     parts = [f"{failure.id}: {failure.message}\n{failure.detail}".strip() for failure in failures[:8]]
     if len(failures) > len(parts):
         parts.append(f"{len(failures) - len(parts)} more failed.")

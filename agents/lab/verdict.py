@@ -1,7 +1,8 @@
 """Compares two runs of a suite, test by test and never by count."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from pydantic import BaseModel
 
@@ -11,6 +12,7 @@ from .harness import is_test_file
 
 # Stands among the test ids for a failure that no test accounts for: a crash, a hang, an unknown runner's exit status.
 WHOLE_RUN = "(the test run)"
+CANNOT_START = (126, 127)  # The shell's statuses for a program that is not executable, or not there.
 _ID_SEPARATOR = re.compile(r"::|[./#\[]| > ")
 
 
@@ -41,7 +43,14 @@ class Comparison(BaseModel):
             name: [test for test in getattr(self, name) if test not in tests]
             for name in ("new_failures", "fixed", "missing", "revealed")
         }
-        return self.model_copy(update=kept).decided()
+        swing = len(tests.intersection(self.fixed)) - len(tests.intersection(self.new_failures))
+        return self.model_copy(update={**kept, "passing_delta": self.passing_delta - swing}).decided()
+
+    def joined(self, other: "Comparison") -> "Comparison":
+        """With what another comparison found as well."""
+        names = ("new_failures", "fixed", "revealed", "missing", "added", "flaky", "blocked")
+        lists = {name: list(dict.fromkeys([*getattr(self, name), *getattr(other, name)])) for name in names}
+        return self.model_copy(update=lists).decided()
 
 
 def compare(before: SuiteRun, after: SuiteRun) -> Comparison:
@@ -54,7 +63,9 @@ def compare(before: SuiteRun, after: SuiteRun) -> Comparison:
 
     for result in new.values():
         earlier = old.get(result.id)
-        hidden = earlier is None and (opened or obstacles.over(result) is not None or _is_opaque(before))
+        hidden = earlier is None and (
+            opened or obstacles.over(result.id, result.file) is not None or _is_opaque(before)
+        )
         if result.outcome == "failed":
             if result.category == "infrastructure":
                 comparison.blocked.append(result.id)
@@ -72,6 +83,13 @@ def compare(before: SuiteRun, after: SuiteRun) -> Comparison:
 def by_id(run: SuiteRun) -> dict[str, Result]:
     """Where two results share an id, the failure stands."""
     return {result.id: result for result in (*run.results, *run.failures)}
+
+
+def restricted(run: SuiteRun, tests: Container[str]) -> SuiteRun:
+    """The run as if only these tests had been selected."""
+    results = [result for result in run.results if result.id in tests]
+    failed = any(result.outcome == "failed" for result in results)
+    return replace(run, results=results, exit_status=run.exit_status if failed or not run.failures else 0)
 
 
 def is_cut_short(run: SuiteRun) -> bool:
@@ -100,9 +118,11 @@ def stopped_at_failure(run: SuiteRun) -> bool:
 
 def shows_nothing(run: SuiteRun) -> bool:
     """Whether the run says nothing about the code: no test ran, or the command could not start."""
-    if run.state == "exit-status":
-        return run.exit_status in (126, 127)
-    return not run.results and bool(run_problem(run))
+    return could_not_start(run) or (run.state != "exit-status" and not run.results and bool(run_problem(run)))
+
+
+def could_not_start(run: SuiteRun) -> bool:
+    return run.exit_status in CANNOT_START and not any(result.is_test for result in run.results)
 
 
 def enclosing_ids(test: str) -> Iterator[str]:
@@ -116,14 +136,14 @@ class Obstacles:
 
     def __init__(self, results: Iterable[Result]) -> None:
         self.results = list(results)
-        self._by_scope = {
+        self._by_scope: dict[str | None, Result] = {
             scope: result for result in self.results for scope in (result.file, _scope(result.id)) if scope
         }
 
-    def over(self, test: Result) -> Result | None:
+    def over(self, test: str, file: str | None = None) -> Result | None:
         if not self._by_scope:
             return None
-        scopes = (*enclosing_ids(test.id), test.file or "", "")
+        scopes = (*enclosing_ids(test), file)
         return next((self._by_scope[scope] for scope in scopes if scope in self._by_scope), None)
 
 
@@ -152,7 +172,7 @@ def _follow_tests(before: SuiteRun, after: SuiteRun, comparison: Comparison) -> 
         if later := new.get(test.id):
             outcome = later.outcome
         else:
-            outcome = "passed" if unlisted_passed and not in_the_way.over(test) else None
+            outcome = "passed" if unlisted_passed and not in_the_way.over(test.id, test.file) else None
         if outcome is None or (outcome == "skipped" and test.outcome != "skipped"):
             comparison.missing.append(test.id)
         elif outcome == "passed" and test.outcome == "failed":
@@ -164,7 +184,7 @@ def _follow_obstacles(obstacles: Obstacles, after: SuiteRun, comparison: Compari
     if not obstacles.results:
         return
     ran = [result for result in after.results if result.is_test and result.outcome != "skipped"]
-    cleared = {obstacle.id for result in ran if (obstacle := obstacles.over(result))}
+    cleared = {obstacle.id for result in ran if (obstacle := obstacles.over(result.id, result.file))}
     placed = any(result.file for result in ran) and lists_passes(after)
     for obstacle in obstacles.results:
         name = obstacle.file or obstacle.id
