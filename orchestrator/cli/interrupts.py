@@ -18,7 +18,7 @@ cancel = threading.Event()  # Set by the first signal, for the threads that an e
 def exit_at_once() -> None:
     """For the moments before and after a command, when there is nothing to save."""
     for number in _signals():
-        signal.signal(number, lambda *_: os._exit(Exit.INTERRUPTED))
+        signal.signal(number, lambda _number, _frame: os._exit(Exit.INTERRUPTED))
 
 
 @contextmanager

@@ -11,12 +11,7 @@ Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 Span = tuple[str, Style]
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
-_DIFF: list[tuple[tuple[str, ...], Style]] = [
-    (("diff ", "index ", "--- ", "+++ "), "dim"),
-    (("@@",), "cyan"),
-    (("+",), "green"),
-    (("-",), "red"),
-]
+_DIFF: dict[str, Style] = {"@": "cyan", "+": "green", "-": "red"}
 
 
 @dataclass(frozen=True)
@@ -59,8 +54,11 @@ def field(label: str, *parts: str | Span, verbatim: bool = False) -> Line:
 def diff_lines(diff: str, *, indent: str = "") -> list[Line]:
     """Without an indent, the lines can be copied into `git apply`."""
     rows = printable(diff).removesuffix("\n").split("\n")
-    styles: list[Style] = [next((style for start, style in _DIFF if row.startswith(start)), "") for row in rows]
-    return [line(span, lead=indent, verbatim=True) for span in zip(rows, styles, strict=True)]
+    return [line((row, _diff_style(row)), lead=indent, verbatim=True) for row in rows]
+
+
+def _diff_style(row: str) -> Style:
+    return "dim" if row.startswith(("diff ", "index ", "--- ", "+++ ")) else _DIFF.get(row[:1], "")
 
 
 def _span(part: str | Span) -> Span:

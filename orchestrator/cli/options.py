@@ -32,7 +32,7 @@ HELP: dict[str, dict[str, tuple[str, str]]] = {
         "test_command": ("CMD", "Runs the test suite. Detected where obvious."),
         "test_timeout": ("SECONDS", "The time limit of one run of the tests."),
     },
-    "The bug": {
+    "Bug": {
         "failing": ("ID", "A test that shows the bug. Repeatable."),
         "repro_command": ("CMD", "A command that fails while the bug is there."),
         "faster_than": ("SECONDS", "The repro command also fails when it takes longer than this."),
@@ -87,7 +87,7 @@ class Presentation:
 class Option(click.Option):
     """An option that is listed under a heading."""
 
-    def __init__(self, *arguments: Any, section: str, **attributes: Any) -> None:
+    def __init__(self, *arguments: Any, section: str = "General", **attributes: Any) -> None:
         super().__init__(*arguments, **attributes)
         self.section = section
 
@@ -99,7 +99,7 @@ class Sectioned(click.Command):
         sections: dict[str, list[tuple[str, str]]] = {}
         for option in self.get_params(ctx):
             if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
-                sections.setdefault(getattr(option, "section", "Options"), []).append(record)
+                sections.setdefault(getattr(option, "section", "General"), []).append(record)
         for title, records in sections.items():
             with formatter.section(title):
                 formatter.write_dl(records, col_max=28)
@@ -172,7 +172,7 @@ def report_options(command: Callback) -> Callback:
         ("--report", "Write a markdown report, or one self-contained page if the name ends in .html."),
     ):
         path = click.Path(path_type=Path, readable=False)
-        command = click.option(flag, metavar="FILE", type=path, callback=_writable, help=meaning)(command)
+        command = click.option(flag, cls=Option, metavar="FILE", type=path, callback=_writable, help=meaning)(command)
     return command
 
 
@@ -184,5 +184,5 @@ def with_presentation(command: Callback) -> Callback:
         return command(presentation=Presentation(as_json, no_input, report, sarif), **values)
 
     meaning = "Never prompt. The default when standard input is not a terminal."
-    no_input = click.option("--no-input", is_flag=True, envvar="GSD_NO_INPUT", help=meaning)
+    no_input = click.option("--no-input", cls=Option, is_flag=True, envvar="GSD_NO_INPUT", help=meaning)
     return no_input(json_option(report_options(wrapper)))
