@@ -1,5 +1,6 @@
 """The seam for the person. The flow asks one question at a time, not always from the main thread."""
 
+import threading
 from typing import Literal, Protocol
 
 from ..state.session import Checkpoint
@@ -46,3 +47,28 @@ class Nobody:
 
     def confirm(self, question: str, *, default: bool) -> bool:
         return default
+
+
+class OneAtATime:
+    """A user whom several threads may ask, each in its turn."""
+
+    def __init__(self, user: User) -> None:
+        self.present = user.present
+        self._user = user if user.present else Nobody()
+        self._turn = threading.Lock()
+
+    def describe(self, question: str) -> str:
+        with self._turn:
+            return self._user.describe(question)
+
+    def answer(self, checkpoint: Checkpoint) -> str | None:
+        with self._turn:
+            return self._user.answer(checkpoint)
+
+    def approve(self, command: str) -> Literal["yes", "always", "no"]:
+        with self._turn:
+            return self._user.approve(command)
+
+    def confirm(self, question: str, *, default: bool) -> bool:
+        with self._turn:
+            return self._user.confirm(question, default=default)

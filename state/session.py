@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from .findings import Observation, Suspect
+from .text import one_line
 
 Status = Literal[
     "investigating", "hypothesis_formed", "root_cause_found", "fix_proposed", "fixed", "verified", "resolved"
@@ -50,6 +51,11 @@ class RootCause(BaseModel):
     proof_command: str = ""  # The one command that repeats the check.
     patch: str = ""  # The proving edits, as `git apply` takes them.
     stale: bool = False
+
+    @property
+    def claim(self) -> str:
+        place = f" ({self.file}:{self.line})" if self.file else ""
+        return one_line(self.summary, 600) + place
 
 
 class Checkpoint(BaseModel):
@@ -140,3 +146,7 @@ class Session(BaseModel):
     answers: list[Answer] = []
     iterations: list[Iteration] = []
     log: list[Moment] = []
+
+    def note(self, text: str) -> None:
+        """Add a line to the timeline."""
+        self.log.append(Moment(at=datetime.now().replace(microsecond=0), text=one_line(text, 160)))

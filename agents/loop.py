@@ -1,0 +1,133 @@
+"""The agent loop: ask the model, run its calls, and repeat until something ends the work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from ..prompts.render import phrase
+from ..state.errors import Cancelled
+from ..state.session import Usage
+from ..state.text import one_line, printable
+from .budget import Budget
+from .endings import Ending, Reset, Stuck
+from .events import AgentSaid, Notice, Spent, ToolUsed, Working
+from .headway import Headway
+from .model.protocol import AgentId, ContextOverflow, Listener, Model, Reply, ToolCall, ToolResult
+from .roles import EDITING, Role
+from .tools.desk import Desk, Refusal
+from .window import Window
+
+_SUBJECTS = ("command", "pattern", "path", "glob", "tests", "file")
+
+
+@dataclass(frozen=True)
+class Agent:
+    """One empty context. Its history lives and dies inside `work`."""
+
+    id: AgentId
+    role: Role
+    desk: Desk
+    budget: Budget
+    window: Window
+
+    def work(self, model: Model, briefing: str) -> Ending:
+        """Raises `OutOfBudget`, `ModelError` or `Cancelled` when the whole run must stop."""
+        listener = Listener(self._narrate, self._warn, self._spend)
+        conversation = model.converse(self.id, self.role.prompt, self.role.specs, listener, self.desk.cancel)
+        headway = Headway()
+        results: list[ToolResult] = []
+        text = self.window.fit_briefing(briefing)
+        last_turn = False
+        while True:
+            self._begin_turn()
+            try:
+                reply = conversation.send(results, text)
+            except ContextOverflow:
+                return Reset()
+            if reply.stop == "refused":
+                return Stuck(f"The model declined to go on ({reply.detail or 'a refusal, with no reason given'}).")
+            results, ending = self._run_calls(reply.calls)
+            if ending or last_turn:
+                return ending or Reset()
+            headway.observe(reply.calls, results)
+            if reason := headway.reason_to_stop:
+                return Stuck(f"The {self.role.name} {reason}.")
+            last_turn = self.window.nearly_full(reply.context_tokens, results)
+            results = self.window.fit_results(reply.context_tokens, results)
+            text = self._save_state() if last_turn else f"{self._nudge(reply, headway)}\n{self._news()}".strip()
+
+    def _begin_turn(self) -> None:
+        if self.desk.cancel.is_set():
+            raise Cancelled
+        self.budget.take_turn()
+        self.desk.emit(Working(f"{self.id} is thinking"))
+
+    def _run_calls(self, calls: Sequence[ToolCall]) -> tuple[list[ToolResult], Ending | None]:
+        """Run a reply's calls in order, but an ending last: notes that follow it in the reply must not be lost."""
+        results: dict[str, ToolResult] = {}
+        edit_failed = False
+        for call in sorted(calls, key=self._is_ending):
+            if self.desk.cancel.is_set():
+                raise Cancelled
+            try:
+                if edit_failed and call.name == "submit_fix":
+                    raise Refusal("earlier_call_failed", name=call.name)
+                outcome = self._call(call)
+            except Refusal as refusal:
+                results[call.id] = ToolResult(call.id, self._cleaned(str(refusal)), is_error=True)
+                self._announce(call, error=results[call.id].text.partition("\n")[0])
+                edit_failed |= self.role.tools.get(call.name) in EDITING
+                continue
+            if not isinstance(outcome, str):
+                return [], outcome
+            results[call.id] = ToolResult(call.id, self._cleaned(outcome))
+        return [results[call.id] for call in calls], None
+
+    def _is_ending(self, call: ToolCall) -> bool:
+        return self.role.tools.get(call.name) in self.role.ends_with
+
+    def _call(self, call: ToolCall) -> str | Ending:
+        if not (tool := self.role.tools.get(call.name)):
+            raise Refusal("unknown_tool", name=one_line(call.name, 60), names=list(self.role.tools))
+        self._announce(call)
+        try:
+            return tool(self.desk, call.input)
+        except (OSError, ValueError) as error:  # Such as a name too long for the file system, or one holding a NUL.
+            raise Refusal("failed", error=error) from error
+
+    def _cleaned(self, text: str) -> str:
+        return self.desk.redactor.redact(printable(text))
+
+    def _nudge(self, reply: Reply, headway: Headway) -> str:
+        if reply.stop == "cut_off":
+            return phrase("results.cut_off")
+        if not reply.calls:
+            return phrase("results.no_call", endings=[tool.name for tool in self.role.ends_with])
+        return phrase("results.repeating") if headway.doubtful else ""
+
+    def _save_state(self) -> str:
+        return phrase("results.save_state", can_record="checkpoint" in self.role.tools)
+
+    def _news(self) -> str:
+        """What parallel debuggers have eliminated since this agent's last turn."""
+        eliminated = [each for each in self.desk.record.session.hypotheses if each.state == "eliminated"]
+        news = [each for each in eliminated if each.text not in self.desk.known_hypotheses]
+        self.desk.known_hypotheses.update(each.text for each in news)
+        return self._cleaned(phrase("results.eliminated", hypotheses=news)) if news else ""
+
+    def _announce(self, call: ToolCall, error: str = "") -> None:
+        given = cast(dict[str, object], call.input) if isinstance(call.input, dict) else {}
+        subject = next((given[key] for key in _SUBJECTS if given.get(key)), "")
+        words = " ".join(map(str, cast(list[object], subject))) if isinstance(subject, list) else str(subject)
+        self.desk.emit(ToolUsed(str(self.id), one_line(call.name, 60), one_line(self._cleaned(words)), error))
+
+    def _narrate(self, text: str) -> None:
+        self.desk.emit(AgentSaid(str(self.id), self._cleaned(text)))
+
+    def _warn(self, text: str) -> None:
+        self.desk.emit(Notice(self._cleaned(text), warning=True))
+
+    def _spend(self, usage: Usage) -> None:
+        self.desk.emit(Spent(self.budget.spend(usage)))
+        with self.desk.record.edit() as session:
+            session.usage += usage

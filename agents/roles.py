@@ -1,0 +1,44 @@
+"""A role is a prompt (`prompts/<name>.j2`), the tools to work with and the tools to end with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..prompts.render import render
+from .model.protocol import RoleName, ToolSpec
+from .tools.commands import inspect, run_command, run_tests, try_patch
+from .tools.conclusions import checkpoint, give_up, give_verdict, report_root_cause, submit_fix
+from .tools.edits import edit_file, write_file
+from .tools.files import list_files, read_file
+from .tools.notes import record_evidence, record_hypothesis
+from .tools.search import search
+from .tools.tool import Tool
+
+
+@dataclass(frozen=True)
+class Role:
+    name: RoleName
+    works_with: tuple[Tool[Any], ...]
+    ends_with: tuple[Tool[Any], ...]
+
+    @cached_property
+    def tools(self) -> dict[str, Tool[Any]]:
+        return {tool.name: tool for tool in (*self.works_with, *self.ends_with)}
+
+    @cached_property
+    def specs(self) -> list[ToolSpec]:
+        return [tool.spec() for tool in self.tools.values()]
+
+    @cached_property
+    def prompt(self) -> str:
+        return render(self.name)
+
+
+_LOOKING = (list_files, search, read_file, run_command, run_tests)
+_EXPERIMENTS = (inspect, try_patch)
+_NOTES = (record_hypothesis, record_evidence)
+EDITING = (edit_file, write_file)
+
+DEBUGGER = Role("debugger", (*_LOOKING, *_EXPERIMENTS, *_NOTES), (report_root_cause, checkpoint, give_up))
+FIXER = Role("fixer", (*_LOOKING, *EDITING, *_NOTES), (submit_fix, checkpoint, give_up))
+SCEPTIC = Role("sceptic", (*_LOOKING, *_EXPERIMENTS), (give_verdict,))

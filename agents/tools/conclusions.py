@@ -1,0 +1,129 @@
+"""Tools that end an agent's work."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, StringConstraints
+
+from ...state.session import Checkpoint, RootCause
+from ...state.text import one_line
+from ..endings import Asked, Ending, GaveUp, Reported, Reset, Ruled, Submitted
+from ..lab.checks import Checks
+from ..lab.experiment import Experiment, run_experiment
+from ..lab.proposal import graded, patch_of, record_experiment
+from . import paths
+from .commands import permitted
+from .desk import Desk, Refusal
+from .edits import Edit, proposed
+from .notes import Note
+from .tool import Text, tool
+
+
+class CheckpointRequest(BaseModel):
+    kind: Literal["human-verify", "need-input", "context-reset"]
+    message: Note
+    secret_name: Annotated[str, StringConstraints(pattern=r"^([A-Za-z_][A-Za-z0-9_]{0,99})?$")] | None = None
+
+
+@tool(CheckpointRequest)
+def checkpoint(desk: Desk, given: CheckpointRequest) -> Ending:
+    message = desk.redactor.redact(given.message)
+    if given.kind == "context-reset":
+        return Reset(message)
+    secret_name = given.secret_name if given.kind == "need-input" else None
+    return Asked(Checkpoint(kind=given.kind, message=message, secret_name=secret_name or None))
+
+
+class GiveUp(BaseModel):
+    reason: Note
+
+
+@tool(GiveUp)
+def give_up(desk: Desk, given: GiveUp) -> Ending:
+    return GaveUp(desk.redactor.redact(given.reason))
+
+
+class SubmitFix(BaseModel):
+    hypothesis: Note
+    change: Note
+
+
+@tool(SubmitFix)
+def submit_fix(desk: Desk, given: SubmitFix) -> Ending:
+    hypothesis, change = (one_line(desk.redactor.redact(text), 500) for text in (given.hypothesis, given.change))
+    return Submitted(hypothesis, change)
+
+
+class GiveVerdict(BaseModel):
+    upheld: bool
+    reason: Note
+
+
+@tool(GiveVerdict)
+def give_verdict(desk: Desk, given: GiveVerdict) -> Ending:
+    return Ruled(given.upheld, desk.redactor.redact(given.reason))
+
+
+class ReportRootCause(BaseModel):
+    summary: Note
+    file: Text
+    line: int
+    solution: Note
+    repro_command: str | None = None
+    edits: list[Edit] | None = None
+
+
+@tool(ReportRootCause)
+def report_root_cause(desk: Desk, given: ReportRootCause) -> Ending:
+    project = desk.workshop.project
+    # What the instruments found is no argument for a cause: an agent must have recorded something.
+    if not any(each.source == "asserted" and not each.stale for each in desk.record.session.evidence):
+        raise Refusal("no_evidence")
+    with desk.workshop.view() as clean:
+        file = paths.cite(project, clean, given.file, given.line)
+        edits = proposed(desk, clean, given.edits or [])
+    cause = RootCause(
+        summary=given.summary, file=file, line=given.line, solution=given.solution, patch=patch_of(project, edits)
+    )
+    reported = _tested(desk, cause, edits, (given.repro_command or "").strip()) if edits else Reported(cause)
+    return replace(reported, cause=desk.redactor.redact_model(reported.cause))
+
+
+def _tested(desk: Desk, cause: RootCause, edits: dict[str, bytes], own_command: str) -> Reported:
+    """Run the experiment on the session's check or, only where that shows nothing, on the model's own."""
+
+    def attempt(checks: Checks) -> Experiment:
+        return run_experiment(
+            desk.workshop,
+            checks,
+            edits,
+            cause.file or "",
+            progress=desk.progress,
+            cancel=desk.cancel,
+            redactor=desk.redactor,
+        )
+
+    experiment = attempt(desk.checks)
+    own_checks = _own_checks(desk, own_command) if experiment.result == "no-check" else None
+    if own_checks:
+        experiment = attempt(own_checks)
+        if experiment.result == "no-check":
+            raise Refusal("check_passes")
+    with desk.record.edit() as session:
+        record_experiment(session, cause, experiment)
+    if experiment.result == "failed":
+        raise Refusal("experiment_failed", experiment=experiment)
+    cause = graded(cause, experiment)
+    if own_checks and cause.proof == "proven":
+        return Reported(cause.model_copy(update={"proof": "unconfirmed"}), own_check=True)
+    return Reported(cause)
+
+
+def _own_checks(desk: Desk, command: str) -> Checks | None:
+    if not command:
+        return None
+    try:
+        network = permitted(desk, command).network
+    except Refusal:
+        return None  # The claim still stands, for a sceptic to judge.
+    return replace(desk.checks, targets=(), repro_command=command, repro_network=network, faster_than=None)

@@ -1,0 +1,46 @@
+"""Everything that one agent's tools may reach."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+
+from ...prompts.render import phrase
+from ...state.findings import Observation
+from ...state.redaction import Redactor
+from ...state.store import OpenSession
+from ..events import EventHandler, Working
+from ..lab.change import Change
+from ..lab.checks import Checks
+from ..lab.place import View, Workshop
+from ..permission import Permission
+
+
+class Refusal(Exception):
+    """A call that is turned down, in the words of a macro in `prompts/refusals.j2`."""
+
+    def __init__(self, macro: str, /, **values: object) -> None:
+        super().__init__(phrase(f"refusals.{macro}", **values))
+
+
+@dataclass
+class Desk:
+    record: OpenSession
+    workshop: Workshop
+    checks: Checks
+    permission: Permission
+    redactor: Redactor
+    emit: EventHandler
+    cancel: threading.Event
+    kept_view: View | None = None  # An investigator's. A fixer gets a fresh view each time, which shows its edits.
+    change: Change | None = None  # A fixer's.
+    lines_read: dict[str, set[int]] = field(default_factory=dict[str, set[int]])
+    observations: dict[str, Observation] = field(default_factory=dict[str, Observation])  # By command.
+    known_hypotheses: set[str] = field(default_factory=set[str])  # Eliminated ones that this agent has heard of.
+
+    def view(self, *, undo: bool = True) -> AbstractContextManager[View]:
+        return nullcontext(self.kept_view) if self.kept_view else self.workshop.view(undo=undo, cancel=self.cancel)
+
+    @property
+    def progress(self) -> Callable[[str], None]:
+        return lambda text: self.emit(Working(text))

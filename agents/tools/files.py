@@ -1,0 +1,78 @@
+"""Tools that list and read files."""
+
+from fnmatch import fnmatchcase
+
+from pydantic import BaseModel
+
+from ...prompts.render import phrase
+from ..lab.git import project_files
+from . import paths
+from .desk import Desk, Refusal
+from .tool import Text, tool
+
+MOST_FILES = 300
+MOST_LINES = 600
+MOST_CHARACTERS = 30_000
+WIDEST_LINE = 1_000
+
+
+class ListFiles(BaseModel):
+    glob: str | None = None
+
+
+@tool(ListFiles)
+def list_files(desk: Desk, given: ListFiles) -> str:
+    project = desk.workshop.project
+    with desk.view() as view:
+        differences = view.differences()
+    present = {path for path in (*project_files(project), *differences) if differences.get(path, True)}
+    pattern = paths.inside(project, given.glob or ".")
+    # Shallow files first, so that a cut list still shows the project's shape.
+    found = sorted((path for path in present if _matches(path, pattern)), key=lambda path: (path.count("/"), path))
+    return phrase("results.files", paths=sorted(found[:MOST_FILES]), total=len(found))
+
+
+def _matches(path: str, pattern: str) -> bool:
+    if pattern in (".", path) or path.startswith(f"{pattern}/"):
+        return True
+    subject = path if "/" in pattern else path.rpartition("/")[2]
+    return fnmatchcase(subject, pattern) or fnmatchcase(subject, pattern.replace("**/", ""))
+
+
+class ReadFile(BaseModel):
+    path: Text
+    start_line: int | None = None
+    end_line: int | None = None
+
+
+@tool(ReadFile)
+def read_file(desk: Desk, given: ReadFile) -> str:
+    return excerpt(desk, given.path, given.start_line or 1, given.end_line)
+
+
+def excerpt(desk: Desk, path: str, first: int, last: int | None) -> str:
+    """Numbered lines of a file, as many of those asked for as fit in one result."""
+    project = desk.workshop.project
+    path = paths.inside(project, path)
+    with desk.view() as view:
+        # Redacted whole, since a range can begin in the middle of a key.
+        lines = paths.lines_of(desk.redactor.redact(paths.read(project, view, path).text))
+    first = max(first, 1)
+    if first > max(len(lines), 1):
+        raise Refusal("no_line", path=path, line=first, total=len(lines))
+    last = min(last if last and last >= first else len(lines), len(lines), first + MOST_LINES - 1)
+    shown: list[str] = []
+    size = 0
+    seen = desk.lines_read.setdefault(path, set())
+    for number, line in enumerate(lines[first - 1 : last], first):
+        shown.append(f"{number}\t{narrowed(line)}")
+        if len(line) <= WIDEST_LINE:
+            seen.add(number)
+        if (size := size + len(shown[-1])) > MOST_CHARACTERS:
+            break
+    last = first + len(shown) - 1
+    return phrase("results.source", path=path, text="\n".join(shown), first=first, last=last, total=len(lines))
+
+
+def narrowed(line: str, width: int = WIDEST_LINE) -> str:
+    return line if len(line) <= width else f"{line[:width]}…"

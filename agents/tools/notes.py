@@ -1,0 +1,83 @@
+"""Tools that write to the debug file. What they record is on disk before the next request."""
+
+import re
+from typing import Annotated
+
+from pydantic import BaseModel, StringConstraints
+
+from ...prompts.render import phrase
+from ...state.session import Evidence, Hypothesis, HypothesisState, Session
+from ..events import EvidenceRecorded, HypothesisRecorded
+from . import paths
+from .desk import Desk, Refusal
+from .tool import tool
+
+Note = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8_000)]
+
+_LOCATION = re.compile(r"(?P<path>.+?)(?::(?P<line>\d{1,9})(?P<rest>[-–,: ].*)?)?", re.DOTALL)
+
+
+class RecordHypothesis(BaseModel):
+    text: Note
+    state: HypothesisState
+    reason: str | None = None
+
+
+@tool(RecordHypothesis)
+def record_hypothesis(desk: Desk, given: RecordHypothesis) -> str:
+    hypothesis = Hypothesis(text=given.text, state=given.state, reason=(given.reason or "").strip())
+    hypothesis = desk.redactor.redact_model(hypothesis)
+    with desk.record.edit() as session:
+        known = [_gist(each.text) for each in session.hypotheses]
+        if _gist(hypothesis.text) in known:
+            session.hypotheses[known.index(_gist(hypothesis.text))] = hypothesis
+        else:
+            session.hypotheses.append(hypothesis)
+        _refocus(session)
+        session.note(f"Hypothesis {given.state}: {hypothesis.text}")
+    desk.known_hypotheses.add(hypothesis.text)
+    desk.emit(HypothesisRecorded(hypothesis))
+    return phrase("results.done")
+
+
+def _gist(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".")
+
+
+def _refocus(session: Session) -> None:
+    if session.status in ("investigating", "hypothesis_formed"):
+        standing = [each.text for each in session.hypotheses if each.state != "eliminated"]
+        session.status = "hypothesis_formed" if standing else "investigating"
+        session.hypothesis = standing[-1] if standing else ""
+
+
+class RecordEvidence(BaseModel):
+    text: Note
+    location: str | None = None
+    command: str | None = None
+
+
+@tool(RecordEvidence)
+def record_evidence(desk: Desk, given: RecordEvidence) -> str:
+    # The words stay the model's own claim, even beside a run that the program saw.
+    entries = [Evidence(text=given.text, location=_checked(desk, (given.location or "").strip()))]
+    if given.command:
+        if not (observation := desk.observations.get(given.command.strip())):
+            raise Refusal("never_ran")
+        entries.append(Evidence(text="The run behind the finding above", source="observed", observation=observation))
+    entries = [desk.redactor.redact_model(entry) for entry in entries]
+    with desk.record.edit() as session:
+        if entries[0] not in session.evidence:
+            session.evidence += entries
+            session.note(f"Evidence: {entries[0].text}")
+    desk.emit(EvidenceRecorded(entries[0]))
+    return phrase("results.done")
+
+
+def _checked(desk: Desk, location: str) -> str:
+    if not (parts := _LOCATION.fullmatch(location)):
+        return ""
+    line = int(parts["line"]) if parts["line"] else None
+    with desk.view() as view:
+        path = paths.cite(desk.workshop.project, view, parts["path"], line)
+    return f"{path}:{line}" if line else path

@@ -1,0 +1,80 @@
+"""Keeps file tools inside the project."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from ...state.project import Project
+from ...state.text import TEXT_LIMIT, Decoded, decode, is_binary, with_lf
+from ..lab.git import project_files
+from ..lab.place import View
+from .desk import Refusal
+
+
+def inside(project: Project, path: str) -> str:
+    """`path` relative to the project, with symlinks resolved."""
+    real = Path(os.path.realpath(project.root / path))
+    if not real.is_relative_to(project.root):
+        raise Refusal("outside", path=path)
+    relative = project.relative(real)
+    if ".git" in relative.casefold().split("/"):
+        raise Refusal("protected", path=path)
+    return relative
+
+
+def writable(project: Project, path: str) -> str:
+    relative = inside(project, path)
+    real = str(project.root / relative).casefold()
+    for folder in filter(None, (project.sessions_dir, project.disposable_dir, project.git_dir)):
+        if Path(real).is_relative_to(os.path.realpath(folder).casefold()):
+            raise Refusal("protected", path=path)
+    return relative
+
+
+def locate(project: Project, view: View, relative: str) -> Path | None:
+    """The regular file at `relative` in a view, where a command may have left a link of its own."""
+    located = view.locate(relative)
+    if located and located.is_symlink():
+        target = inside(project, os.path.join(os.path.dirname(relative), os.readlink(located)))
+        located = view.locate(target)
+        if located and located.is_symlink():
+            raise Refusal("outside", path=relative)
+    return located if located and located.is_file() else None
+
+
+def read_if_present(project: Project, view: View, relative: str) -> Decoded | None:
+    if not (located := locate(project, view, relative)):
+        return None
+    if located.stat().st_size >= TEXT_LIMIT:
+        raise Refusal("too_large", path=relative, megabytes=TEXT_LIMIT // 1_000_000)
+    data = located.read_bytes()
+    if is_binary(data):
+        raise Refusal("binary", path=relative)
+    return decode(data)
+
+
+def read(project: Project, view: View, relative: str) -> Decoded:
+    if decoded := read_if_present(project, view, relative):
+        return decoded
+    name = PurePosixPath(relative).name
+    similar = [path for path in project_files(project) if path.rpartition("/")[2] == name and path != relative]
+    raise Refusal("no_file", path=relative, similar=similar[:3])
+
+
+def lines_of(text: str) -> list[str]:
+    """Lines as compilers count them: unlike `splitlines`, a form feed ends none."""
+    return with_lf(text).removesuffix("\n").split("\n") if text else []
+
+
+def cite(project: Project, view: View, path: str, line: int | None) -> str:
+    """The project's own name for a cited file, once the file and the line are known to exist."""
+    relative = inside(project, path)
+    if line is None and view.locate(relative):
+        return relative
+    if not (located := locate(project, view, relative)) or located.stat().st_size < TEXT_LIMIT:
+        total = len(lines_of(read(project, view, relative).text))
+    else:
+        with located.open("rb") as log:
+            total = 1 + sum(block.count(b"\n") for block in iter(lambda: log.read(1 << 20), b""))
+    if line is not None and not 1 <= line <= total:
+        raise Refusal("no_line", path=relative, line=line, total=total)
+    return relative

@@ -1,0 +1,121 @@
+"""The search tool, which is `git grep` over what a view shows."""
+
+import re
+import subprocess
+import tempfile
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from ...prompts.render import phrase
+from ...state.text import decode
+from ..lab.place import View
+from . import paths
+from .desk import Desk, Refusal
+from .files import narrowed
+from .tool import tool
+
+MOST_MATCHES = 100
+MOST_SECONDS = 30
+_LONGEST_READ = 1 << 16
+_BASE64_LINE = re.compile(r"\W{0,40}[A-Za-z0-9+/=]{16,}(\\n)?\W{0,8}")
+_OWN_FOLDERS = (".planning/debug/", ".debug/")
+_DEPENDENCIES = ("node_modules", ".venv", "venv", "__pycache__")
+
+
+class Search(BaseModel):
+    pattern: str = Field(min_length=1)
+    path: str | None = None
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+@tool(Search)
+def search(desk: Desk, given: Search) -> str:
+    scope = paths.inside(desk.workshop.project, given.path or ".")
+    with desk.view() as view, closing(_matches(desk, view, given.pattern, scope)) as matches:
+        found = list(islice(matches, MOST_MATCHES + 1))
+        lines = [f"{match.path}:{match.line}:{_redacted(desk, view, match)}" for match in found[:MOST_MATCHES]]
+    return phrase("results.matches", lines=lines, more=len(found) > MOST_MATCHES)
+
+
+def _matches(desk: Desk, view: View, pattern: str, scope: str) -> Generator[Match]:
+    project = desk.workshop.project
+    differences = view.differences()
+    if scope != ".":
+        where = ["--", scope]  # A place that is asked for by name is searched even if git ignores it.
+    elif project.git_dir:
+        where = ["--exclude-standard"]
+    else:
+        where = ["--exclude-standard", "--", *(f":(exclude,glob)**/{name}/**" for name in _DEPENDENCIES)]
+    for match in _grep(project.root, pattern, where):
+        skipped = match.path.startswith(_OWN_FOLDERS) or "__pycache__/" in match.path
+        if not skipped and match.path not in differences:
+            yield match
+    changed = [path for path in differences if scope in (".", path) or path.startswith(f"{scope}/")]
+    for path in [path for path in changed if "__pycache__/" not in path][:MOST_MATCHES]:
+        if located := paths.locate(project, view, path):
+            only = ["--", f":(literal){located.name}"]
+            yield from (match._replace(path=path) for match in _grep(located.parent, pattern, only))
+
+
+def _grep(folder: Path, pattern: str, where: Sequence[str]) -> Iterator[Match]:
+    """Matches of the richest syntax that takes the pattern: git may lack Perl's, and `f(` is meant literally."""
+    complaint = ""
+    for syntax in ("--perl-regexp", "--extended-regexp", "--fixed-strings"):
+        command = ["git", "grep", "--no-index", "--no-color", "--no-column", "--no-full-name", "-Inz", syntax]
+        with (
+            tempfile.TemporaryFile() as errors,
+            subprocess.Popen(
+                [*command, "-e", pattern, *where],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            ) as git,
+        ):
+            timer = threading.Timer(MOST_SECONDS, git.kill)
+            timer.start()
+            try:
+                assert git.stdout
+                yield from _parse(git.stdout)
+                status = git.wait()
+            finally:
+                timer.cancel()
+                git.kill()
+            if status in (0, 1):
+                return
+            if status < 0:
+                raise Refusal("search_too_slow", seconds=MOST_SECONDS)
+            errors.seek(0)
+            complaint = decode(errors.read(500)).text
+    raise Refusal("search_failed", reason=complaint)
+
+
+def _parse(output: IO[bytes]) -> Iterator[Match]:
+    for piece in iter(lambda: output.readline(_LONGEST_READ), b""):
+        match piece.split(b"\0", 2):
+            case [path, line, text] if line.isdigit():  # Anything else is the rest of an overlong line.
+                yield Match(decode(path).text, int(line), decode(text).text.rstrip("\r\n"))
+            case _:
+                continue
+
+
+def _redacted(desk: Desk, view: View, match: Match) -> str:
+    text = match.text
+    if _BASE64_LINE.fullmatch(text):  # Only the whole file shows whether it is part of a private key.
+        try:
+            whole = desk.redactor.redact(paths.read(desk.workshop.project, view, match.path).text)
+            text = "".join(paths.lines_of(whole)[match.line - 1 : match.line])
+        except Refusal:
+            text = "…"
+    return narrowed(desk.redactor.redact(text), 300)

@@ -1,0 +1,50 @@
+"""What a tool is: a validated input and a function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+
+from ...prompts.render import phrase
+from ..endings import Ending
+from ..model.protocol import ToolSpec
+from .desk import Desk, Refusal
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Input = TypeVar("Input", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Input]):
+    input: type[Input]
+    function: Callable[[Desk, Input], str | Ending]
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    def spec(self) -> ToolSpec:
+        schema = self.input.model_json_schema(schema_generator=_Untitled)
+        return ToolSpec(self.name, phrase(f"tools.{self.name}"), schema)
+
+    def __call__(self, desk: Desk, arguments: object) -> str | Ending:
+        try:
+            given = self.input.model_validate(arguments)
+        except ValidationError as error:
+            problems = [f"{'.'.join(map(str, each['loc'])) or 'input'}: {each['msg']}" for each in error.errors()]
+            raise Refusal("bad_input", name=self.name, problems=problems[:10]) from error
+        return self.function(desk, given)
+
+
+def tool(given: type[Input]) -> Callable[[Callable[[Desk, Input], str | Ending]], Tool[Input]]:
+    """Make a tool of a function. Its description is the macro of the same name in `prompts/tools.j2`."""
+    return lambda function: Tool(given, function)
+
+
+class _Untitled(GenerateJsonSchema):
+    """Titles only repeat the field names, and would be paid for in every request."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False

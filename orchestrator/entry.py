@@ -1,0 +1,219 @@
+"""The one way into a run, for the terminal, CI, MCP and Python callers alike."""
+
+import shlex
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from ..agents.budget import OutOfBudget
+from ..agents.events import Event, EventHandler, Notice, SessionOpened, Working
+from ..agents.lab.evidence.bisect import resolve_good
+from ..agents.lab.place import Workshop
+from ..agents.lab.workshop import open_workshop
+from ..agents.permission import Permission
+from ..state.errors import Cancelled, Exit, GsdError, UsageError
+from ..state.findings import Findings
+from ..state.project import Project
+from ..state.redaction import Redactor, map_strings
+from ..state.session import Session, Symptoms
+from ..state.store import OpenSession, SessionStore
+from ..state.text import TEXT_LIMIT, one_line, printable, size_in_words
+from . import ageing, intake, pending
+from .flow import advance
+from .outcome import Outcome
+from .questions import recall_secrets
+from .run import Run, Stop
+from .settings import Settings
+from .team import Team
+from .trust import adopt_checks, given_checks
+from .user import Nobody, OneAtATime, User
+
+
+def _ignore(event: Event) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Orchestrator:
+    """Runs sessions in one project. Until a session exists, a failure raises `GsdError`; then it is an `Outcome`."""
+
+    project: Project
+    settings: Settings = field(default_factory=Settings)
+    user: User = field(default_factory=Nobody)
+    on_event: EventHandler = _ignore
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+    def start(self, description: str, symptoms: Symptoms | None = None) -> Outcome:
+        """Debug a new problem. The user is asked for each symptom that `symptoms` does not set."""
+        symptoms = symptoms or Symptoms()
+        unanswered = [name for name in intake.QUESTIONS if name not in symptoms.model_fields_set]
+        session = Session(
+            slug="", description=description, symptoms=symptoms, mode=self.settings.mode or "find_and_fix"
+        )
+        return self._begin(session, partial(intake.gather, unanswered=unanswered))
+
+    def quick(self, description: str) -> Outcome:
+        """Send a known small fix straight to a fixer, through the test gate."""
+        return self._begin(Session(slug="", description=description, kind="quick", status="fix_proposed"))
+
+    def loop(self) -> Outcome:
+        """Fix whatever fails in the test suite."""
+        if not given_checks(self.project, self.settings).test_command:
+            raise UsageError("No test command was found. Give one with --test-command.")
+        return self._begin(Session(slug="", description="Debug loop", kind="loop"))
+
+    def resume(self, slug: str, answer: str | None = None) -> Outcome:
+        """Go on with a saved session. `answer` is for the checkpoint that it waits at, and for no later one."""
+        self._check_settings()
+        with self._store.open(slug) as record:
+            checkpoint = record.session.checkpoint
+            if answer is not None:
+                _check_size("answer", answer)
+                if not checkpoint:
+                    raise UsageError(f"{record.session.slug} is not waiting for an answer. Continue without one.")
+                if not answer.strip():
+                    raise UsageError("The answer is empty.")
+            if self.settings.mode:
+                with record.edit() as session:
+                    session.mode = self.settings.mode
+            self.on_event(SessionOpened(record.session.slug, record.file, resumed=True))
+            return self._conduct(record, partial(_catch_up, answer=answer))
+
+    def evidence(self, description: str = "", symptoms: Symptoms | None = None) -> Findings:
+        """Run the instruments alone. No session starts and no model is called."""
+        self._check_settings()
+        user = OneAtATime(self.user)
+        checks = given_checks(self.project, self.settings)
+        with self._workshop(user, {}) as workshop:
+            instruments = intake.instruments_for(workshop, checks, self.settings, self._progress, self.cancel)
+            instruments.measure()
+            found = instruments.conclude(
+                description, symptoms or Symptoms(), may_bisect=partial(intake.may_bisect, user)
+            )
+        return self._redactor.redact_model(found)
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        return Redactor.for_project(self.project)
+
+    @cached_property
+    def _store(self) -> SessionStore:
+        return SessionStore(self.project, self._redactor.redact)
+
+    def _progress(self, text: str) -> None:
+        self.on_event(Working(self._redactor.redact(text)))
+
+    def _check_settings(self) -> None:
+        if self.settings.good:
+            resolve_good(self.project, self.settings.good)
+
+    def _begin(self, session: Session, prepare: Callable[[Run], None] = lambda run: None) -> Outcome:
+        for name, text in (("description", session.description), *session.symptoms):
+            _check_size(name, text)
+        session = map_strings(session, lambda text: self._redactor.redact(printable(text)).strip())
+        if not session.description:
+            raise UsageError("The description is empty. Say in a few words what is wrong.")
+        if self.settings.faster_than and not self.settings.repro_command:
+            raise UsageError("--faster-than needs a --repro-command to time.")
+        self._check_settings()
+        if active := [each.session.slug for each in self._store.listing().sessions]:
+            self.on_event(Notice(f"Active sessions: {_some(active)}. To resume one: gsd debug continue SLUG"))
+        if not self.project.git_dir:
+            self.on_event(Notice("This is not a git repository. Recent changes, bisect and commits need git.", True))
+        with self._store.create(session) as record:
+            self.on_event(SessionOpened(record.session.slug, record.file, resumed=False))
+            return self._conduct(record, partial(_set_out, prepare=prepare))
+
+    def _workshop(self, user: User, secrets: dict[str, str]) -> AbstractContextManager[Workshop]:
+        def confirm_undo(files: Sequence[str]) -> bool:
+            return user.confirm(f"These changed while a command ran: {_some(files)}. Undo that?", default=True)
+
+        return open_workshop(
+            self.project,
+            sandbox=self.settings.sandbox,
+            env=secrets,
+            confirm_undo=confirm_undo if user.present else None,
+            notice=lambda text: self.on_event(Notice(text, warning=True)),
+        )
+
+    def _conduct(self, record: OpenSession, prepare: Callable[[Run], None]) -> Outcome:
+        settings = self.settings
+        user = OneAtATime(Nobody() if record.session.mode == "investigate_only" else self.user)
+        secrets: dict[str, str] = {}
+        run = None
+        try:
+            with self._workshop(user, secrets) as workshop:
+                contained = workshop.sandboxed and not settings.allow_network
+                permission = Permission(
+                    contained, settings.allow_network, settings.yes, user.approve if user.present else None
+                )
+                run = Run(
+                    settings, record, workshop, permission, self._redactor, user, self.on_event, self.cancel, secrets
+                )
+                with Team(run) as team:
+                    prepare(run)
+                    advance(run, team)
+        except Stop as stop:
+            status, message = stop.exit_status, str(stop)
+        except OutOfBudget as error:
+            status, message = Exit.INCONCLUSIVE, str(error)
+        except (Cancelled, KeyboardInterrupt):
+            status, message = Exit.INTERRUPTED, "Interrupted. The session is saved."
+        except GsdError as error:
+            status, message = error.exit_status, str(error)
+        except OSError as error:
+            status, message = Exit.UNAVAILABLE, one_line(str(error))
+        session = record.session
+        plan, report = (run.plan, run.report) if run else (None, None)
+        return Outcome(
+            session, record.file, status, self._redactor.redact(message), _next_command(session, status), plan, report
+        )
+
+
+def _set_out(run: Run, prepare: Callable[[Run], None]) -> None:
+    pending.recover(run)
+    adopt_checks(run)
+    if run.checks.test_command and not run.settings.test_command:
+        run.tell(f"Detected the test command: {run.checks.test_command}")
+    prepare(run)
+
+
+def _catch_up(run: Run, answer: str | None) -> None:
+    """Bring a saved session up to date with the project as it is now."""
+    checkpoint = run.session.checkpoint
+    run.given = (checkpoint, answer) if checkpoint and answer is not None else None
+    pending.recover(run)
+    moved = ageing.mark_stale(run)
+    adopt_checks(run)
+    session, settings = run.session, run.settings
+    if session.kind != "loop" and session.status in ("investigating", "hypothesis_formed") and not checkpoint:
+        measured = session.suspects or any(each.source == "observed" for each in session.evidence)
+        if moved or not measured or settings.failing or settings.repro_command or settings.good or settings.junit:
+            recall_secrets(run)
+            intake.gather(run)
+
+
+def _check_size(name: str, text: str) -> None:
+    if len(text) >= TEXT_LIMIT:
+        raise UsageError(f"The text given as {name} is too large: the limit is {size_in_words(TEXT_LIMIT)}.")
+
+
+def _some(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _next_command(session: Session, status: Exit) -> str | None:
+    if session.status == "resolved":
+        return None
+    command = f"gsd debug continue {shlex.quote(session.slug)}"
+    if checkpoint := session.checkpoint:
+        if checkpoint.kind == "root-cause":
+            return f"{command} --on-root-cause fix"
+        if checkpoint.subject != "question":
+            return f"{command} --answer yes"
+        return f"{command} --answer -" if checkpoint.secret_name else f'{command} --answer "YOUR ANSWER"'
+    if status == Exit.DONE and session.mode == "investigate_only":
+        return f"{command} --mode find_and_fix"
+    return command

@@ -1,0 +1,133 @@
+"""One attempt at a fix: a fresh fixer changes the code, the gate judges it, and the change is kept or reverted."""
+
+from contextlib import suppress
+
+from ..agents.endings import GaveUp, Stuck, Submitted
+from ..agents.events import FixJudged
+from ..agents.lab.change import Change, work_tree_lock
+from ..agents.lab.checks import Checks
+from ..agents.lab.gate import Gate, Judgement
+from ..agents.roles import FIXER
+from ..prompts.render import phrase
+from ..state.errors import Exit, GsdError
+from ..state.session import Checkpoint, Iteration
+from ..state.text import clip
+from . import pending
+from .questions import pose
+from .run import Run, Stop
+from .team import Team
+
+LONGEST_DIFF = 200_000
+
+
+def gate_for(run: Run, checks: Checks) -> Gate:
+    if run.session.test_command and not checks.test_command:
+        raise Stop(Exit.UNAVAILABLE, "No fix can be judged without the test command. Give --test-command, or --yes.")
+    baseline = run.project.make_disposable_dir("sessions", run.session.slug) / "baseline.json"
+    return Gate(
+        run.workshop, checks, baseline_file=baseline, progress=run.progress, cancel=run.cancel, redactor=run.redactor
+    )
+
+
+def attempt(run: Run, team: Team, gate: Gate, task: str) -> Judgement | GaveUp | Stuck:
+    with work_tree_lock(run.project):
+        pending.undo_unfinished(run)
+        team.budget.check()
+        gate.reference()
+        run.attempts += 1
+        change = Change.begin(run.project, run.session.slug)
+        try:
+            ending = team.see_through(
+                FIXER, lambda: phrase("tasks.carry_on", task=task, diff=change.diff()), run.cancel, change=change
+            )
+            judgement = gate.judge(change) if isinstance(ending, Submitted) else None
+            keep = judgement is not None and _worth_keeping(run, change, judgement)
+        except BaseException:
+            _set_aside(run, change)
+            raise
+        if isinstance(ending, Submitted) and judgement:
+            _decide(run, change, ending, judgement, keep=keep)
+            return judgement
+        _set_aside(run, change)
+        assert isinstance(ending, GaveUp | Stuck)
+        return ending
+
+
+def _set_aside(run: Run, change: Change) -> None:
+    """No unjudged edit stays in the user's files, but the next fixer gets to see it."""
+    diff = run.redactor.redact(change.diff())
+    for note in change.revert():
+        run.tell(note, warning=True)
+    if diff:
+        run.tell("The fixer's unfinished edits were taken out again.")
+        with suppress(GsdError), run.edit() as session:  # A full disk must not hide why the run stopped.
+            session.handover = phrase("tasks.draft", diff=clip(diff, 8_000))
+
+
+def _worth_keeping(run: Run, change: Change, judgement: Judgement) -> bool:
+    if not change.diff() or judgement.verdict == "worse":
+        return False
+    if judgement.verdict == "improved" or judgement.review_diff or _tests_cannot_tell(run, judgement):
+        return True
+    if not run.user.present:
+        return False
+    diff = clip(run.redactor.redact(change.diff()), 4_000)
+    return run.user.confirm(
+        f"{diff}\nThe tests are the same with this change. Is it right all the same?", default=False
+    )
+
+
+def _tests_cannot_tell(run: Run, judgement: Judgement) -> bool:
+    """Nothing here shows the bug, so only the user can say whether the change fixes it."""
+    return judgement.verdict == "same" and judgement.check_passes and run.session.kind != "loop"
+
+
+def _decide(run: Run, change: Change, claim: Submitted, judgement: Judgement, *, keep: bool) -> None:
+    diff = clip(run.redactor.redact(change.diff()), LONGEST_DIFF)
+    iteration = Iteration(
+        hypothesis=claim.hypothesis,
+        change=claim.change,
+        verdict=judgement.verdict,
+        action="kept" if keep else "reverted",
+        passing_delta=judgement.passing_delta,
+        detail=run.cleaned(judgement.summary) if diff else "The fixer changed no file.",
+        files=list(change.files),
+        pending=keep,
+    )
+    undecided = judgement.review_diff or _tests_cannot_tell(run, judgement)
+    if keep:
+        change.hold()  # From here on, a run that is killed leaves enough behind to finish the decision.
+    else:
+        iteration.detail = " ".join([iteration.detail, *change.revert()])
+    with run.edit() as session:
+        session.iterations.append(iteration)
+        session.handover, session.next_action = "", "Try another fix"
+        session.note(f"Fix {iteration.action}, tests {iteration.verdict}: {iteration.hypothesis}")
+        if keep and judgement.review_diff:
+            pose(session, _review(clip(run.redactor.redact(judgement.review_diff), LONGEST_DIFF)))
+        elif keep and session.kind != "loop" and (judgement.check_passes or judgement.verdict == "same"):
+            if not undecided or not judgement.checked:
+                session.status = "fixed"
+            pose(session, verification(diff, _caveat(judgement)))
+    if keep and not undecided:
+        pending.commit(run)
+    pending.restamp(run)
+    run.emit(FixJudged(run.session.iterations[-1], diff))
+
+
+def _caveat(judgement: Judgement) -> str:
+    if not judgement.checked:
+        return "There is no test command, so nothing has checked this change."
+    if judgement.verdict == "same":
+        return "The tests are the same with this change, so it stays only if you say that it is right."
+    return "The change passed the test gate."
+
+
+def verification(diff: str = "", preface: str = "") -> Checkpoint:
+    message = f"{preface} Please try it yourself: is the problem fixed?".strip()
+    return Checkpoint(kind="human-verify", subject="fix", message=message, diff=diff)
+
+
+def _review(diff: str) -> Checkpoint:
+    message = "This fix passes only with the edits below to tests or their configuration. Are those edits right?"
+    return Checkpoint(kind="human-verify", subject="test-change", message=message, diff=diff)

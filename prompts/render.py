@@ -1,0 +1,38 @@
+"""Turns the templates into text. A variable that is missing is an error."""
+
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(f"{template}.j2").render(values).strip()
+
+
+def phrase(name: str, /, **values: object) -> str:
+    """The text of one macro, named as `file.macro`."""
+    template, macro = name.split(".")
+    return str(getattr(_environment().get_template(f"{template}.j2").module, macro)(**values)).strip()
+
+
+def _as_data(text: str) -> str:
+    """Fence text with a tag that it does not contain, so that it cannot close the fence and need not be altered."""
+    tags = (f"data-{number}" if number else "data" for number in count())
+    tag = next(tag for tag in tags if f"</{tag}>" not in text)
+    body = text.strip("\n")
+    return f"<{tag}>\n{body}\n</{tag}>"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters["data"] = _as_data
+    return environment
