@@ -31,6 +31,20 @@ def create_unique(folder: Path, names: Iterable[str], data: bytes) -> Path:
     raise Unavailable(f"Cannot write in {folder}: every name is taken.")
 
 
+def move_unique(path: Path, folder: Path, names: Iterable[str]) -> Path:
+    """Move a file in one step to the first free name in `folder`."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        target = next(folder / name for name in names if not os.path.lexists(folder / name))
+        if not path.is_symlink():
+            return path.rename(target)
+        target.symlink_to(os.path.relpath(path.resolve(), folder.resolve()))  # A relative link would dangle.
+        path.unlink()
+    except OSError as error:
+        raise Unavailable(f"Cannot move {path} to {folder}: {error.strerror or error}.") from error
+    return target
+
+
 def numbered(stem: str, suffix: str = "") -> Generator[str]:
     """`stem`, `stem-2`, `stem-3` and so on, each with the suffix."""
     yield stem + suffix

@@ -1,0 +1,236 @@
+"""A file's text as slots that can be read and set. Setting one rewrites its own lines and no others."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+from .entries import Entries, IterationRows, Item
+from .layouts import ADDED, NOTES, OURS, WORKFLOW, Field, Layout, Part
+from .outline import HEADER, Block, Heading, Section, cut_sections, indent, indentation, scan
+from .reading import read_blocks
+from .spelling import FIELD, write_field, write_prose
+
+Place = tuple[Section, Block]
+
+
+class Document:
+    def __init__(self, text: str) -> None:
+        """`text` ends with a line end."""
+        headings, _, self.has_conflict = scan(text)
+        self.layout = _layout_of(text, headings)
+        self.sections = cut_sections(text, headings, self.layout.name_of)
+
+    def pieces(self) -> list[str]:
+        return [piece for section in self.sections for piece in section.pieces()]
+
+    def part(self, section: Section) -> Part | None:
+        return self.layout.parts.get(section.name or "")
+
+    def blocks(self, section: Section) -> list[Block]:
+        if section.blocks is None:
+            section.blocks = read_blocks(self.part(section), section.body)
+        return section.blocks
+
+    def places(self, slot: str) -> Iterator[Place]:
+        for part in self.layout.homes.get(slot, []):
+            for section in self._sections(part):
+                yield from ((section, block) for block in self.blocks(section) if block.slot == slot)
+
+    def get(self, slot: str) -> Any:
+        """A list's items from every section that has some; else the first value that is filled in."""
+        values = (block.value for _, block in self.places(slot) if block.value is not None)
+        return list(values) if self.layout.homes[slot][0].listed else next(values, None)
+
+    def set(self, slot: str, value: Any) -> None:
+        if value == self.get(slot):
+            return
+        places = list(self.places(slot))
+        if listed := self.layout.homes[slot][0].listed:
+            self._set_items(slot, listed[1], places, value)
+        elif not places:
+            self._add(slot, value)
+        else:
+            filled = [place for place in places if place[1].value is not None]
+            for section, block in filled if value is None else (filled or places)[:1]:
+                self._rewrite(section, block, value)
+
+    def keep(self, text: str) -> None:
+        """Put text that has lost its place under Notes."""
+        section = self._section(self.layout.parts[NOTES if self.layout is OURS else ADDED + NOTES])
+        self._append(section, Block("\n" + write_prose(text.strip("\n"))))
+
+    def _sections(self, part: Part) -> list[Section]:
+        return [section for section in self.sections if section.name == part.title]
+
+    def _section(self, part: Part) -> Section:
+        """The section that takes something new, made if there is none."""
+        for section in self._sections(part):
+            if not (part.fields and part.prose and any(block.is_prose for block in self.blocks(section))):
+                return section
+        order = list(self.layout.parts)
+        later = order[order.index(part.title) + 1 :]
+        if part.yaml:  # The workflow's own sections stay in the order that they are in.
+            later = [title for title in later if title.startswith(ADDED)]
+        index = next((at for at, section in enumerate(self.sections) if section.name in later), len(self.sections))
+        section = Section(part.title, f"## {part.title}\n", "", [Block("\n")] if index < len(self.sections) else [])
+        before = self.sections[index - 1]
+        if not "".join(before.pieces()).endswith("\n\n"):
+            self.blocks(before).append(Block("\n"))
+        self.sections.insert(index, section)
+        return section
+
+    def _add(self, slot: str, value: Any) -> None:
+        homes = self.layout.homes[slot]
+        part = next((home for home in homes if home.title != HEADER), homes[0])
+        if self.layout is WORKFLOW and slot in ("status", "description", "created", "updated"):
+            if slot == "status" or self._front_matter_end():
+                return self._add_to_front_matter(_field(homes[0], slot), value)
+        section = self._section(part)
+        if not part.fields:
+            return self._append(section, Block(write_prose(value), slot, value, is_prose=True))
+        blocks, field = self.blocks(section), _field(part, slot)
+        siblings = [block for block in blocks if block.slot]
+        earlier = [block for block in siblings if part.slots.index(block.slot or "") < part.slots.index(slot)]
+        label = _label_like(
+            field, siblings[-1].raw if siblings else "x:" if part.yaml or part.title == HEADER else "- x:"
+        )
+        block = Block(self._spell(part, field, label, value), slot, value)
+        if not siblings:
+            return self._append(section, block)
+        _insert(blocks, blocks.index(earlier[-1]) + 1 if earlier else blocks.index(siblings[0]), block)
+        return None
+
+    def _front_matter_end(self) -> int | None:
+        blocks = self.blocks(self.sections[0])
+        rules = [index for index, block in enumerate(blocks) if block.raw.strip() == "---"]
+        return rules[1] if len(rules) > 1 and rules[0] == 0 else None
+
+    def _add_to_front_matter(self, field: Field, value: Any) -> None:
+        blocks = self.blocks(self.sections[0])
+        if not self._front_matter_end():
+            blocks[:0] = map(Block, ["---\n", "---\n", "\n"])
+        raw = self._spell(self.layout.parts[HEADER], field, f"{field.label}:", value)
+        blocks.insert(self._front_matter_end() or 1, Block(raw, field.slot, value))
+
+    def _spell(self, part: Part, field: Field, label: str, value: Any) -> str:
+        text = None if value is None else field.codec.write(value)
+        quote = part.title == HEADER and not re.fullmatch(r"\w[\w .-]*+(?::\w++)*+", text or "")  # It is real YAML.
+        return write_field(label, text, yaml=part.yaml, placeholders=field.placeholders, quote=quote)
+
+    def _rewrite(self, section: Section, block: Block, value: Any) -> None:
+        part, label = self.layout.parts[section.name or ""], FIELD.match(block.raw)
+        if value is None and (block.is_prose or not (part.yaml or part.title == "Symptoms")):
+            return self._remove(section, block)
+        if block.is_prose or not label:
+            block.raw = write_prose(value)
+        else:
+            block.raw = self._spell(part, _field(part, block.slot or ""), label[0], value)
+            blocks = self.blocks(section)
+            _end_line(blocks, blocks.index(block))
+        block.value = value
+        return None
+
+    def _remove(self, section: Section, block: Block) -> None:
+        self.blocks(section).remove(block)
+        part = self.layout.parts[section.name or ""]
+        if not part.permanent and not "".join(section.pieces()[1:]).replace(IterationRows.header, "").strip():
+            self.sections.remove(section)
+            last = self.blocks(self.sections[-1])
+            if last and last[-1].raw == "\n" and not self.blocks(section)[-1:]:
+                last.pop()  # The blank line that we put before it.
+
+    def _append(self, section: Section, block: Block) -> None:
+        blocks = self.blocks(section)
+        end = len(blocks)
+        while end and blocks[end - 1].raw.strip() in ("", "---"):
+            end -= 1
+        _insert(blocks, end, block)
+
+    def _set_items(self, slot: str, entries: Entries, places: list[Place], items: list[Item]) -> None:
+        same = 0
+        while same < min(len(places), len(items)) and places[same][1].value == items[same]:
+            same += 1
+        previous = places[same - 1] if same else None
+        old, new = places[same:], items[same:]
+        dropped: list[Place] = []
+        matcher = SequenceMatcher(None, [_identity(block.value) for _, block in old], [*map(_identity, new)], False)
+        for _, old_start, old_end, start, end in matcher.get_opcodes():
+            paired = old[old_start:old_end]
+            for index in range(start, end):
+                if paired:
+                    previous = paired.pop(0)
+                    self._rewrite_item(entries, previous, new[index], same + index + 1)
+                else:
+                    block = Block(entries.write(new[index], same + index + 1, ""), slot, new[index])
+                    previous = self._add_item(block, previous, old[0] if old else None)
+            dropped += paired
+        for section, block in dropped:
+            self._remove(section, block)
+            if remarks := entries.remarks(block.raw):
+                self.keep(remarks)
+
+    def _rewrite_item(self, entries: Entries, place: Place, item: Item, number: int) -> None:
+        block = place[1]
+        if block.value != item:
+            raw = entries.write(item, number, block.raw)
+            block.raw, block.value = indent(raw, indentation(block.raw) - indentation(raw)), item
+
+    def _add_item(self, block: Block, previous: Place | None, following: Place | None) -> Place:
+        part = self.layout.homes[block.slot or ""][0]
+        if not (neighbour := previous or following):
+            section = self._section(part)
+            if part.listed and isinstance(part.listed[1], IterationRows) and "|-" not in "".join(section.pieces()):
+                self._append(section, Block(IterationRows.header))
+            self._append(section, block)
+            return section, block
+        section, blocks = neighbour[0], self.blocks(neighbour[0])
+        if section.name != part.title and previous:
+            return self._add_item(block, None, None)
+        index = blocks.index(neighbour[1])
+        block.raw = indent(block.raw, indentation(neighbour[1].raw))
+        blocks.insert(index + bool(previous), block)
+        if part.yaml and previous:  # The workflow leaves a line between entries.
+            blocks.insert(index + 1, Block("\n"))
+        return section, block
+
+
+def _field(part: Part, slot: str) -> Field:
+    return next(field for field in part.fields if field.slot == slot)
+
+
+def _identity(item: Item) -> str:
+    return repr(sorted(item.items()))
+
+
+def _label_like(field: Field, sibling: str) -> str:
+    """The field's label, bulleted and bold if its neighbour's is."""
+    match = FIELD.match(sibling)
+    return f"{match['lead']}{match['bold'] or ''}{field.label}:{match['bold'] or ''}" if match else f"{field.label}:"
+
+
+def _insert(blocks: list[Block], index: int, block: Block) -> None:
+    blocks.insert(index, block)
+    _end_line(blocks, index)
+
+
+def _end_line(blocks: list[Block], index: int) -> None:
+    """Start a block on a line of its own, which a field that a formatter joined to the one before lacks."""
+    if index and not blocks[index - 1].raw.endswith("\n"):
+        blocks[index - 1].raw = blocks[index - 1].raw.rstrip(" ").removesuffix("\n") + "\n"
+
+
+_OUR_FORMAT = re.compile(r"^[ *-]{0,4}format\W{1,4}gsd-debug", re.MULTILINE | re.IGNORECASE)
+_OUR_HEADER = re.compile(r"^# Debug: [^\n]*+\s++Created: [^\n]*+\s++Status: ", re.MULTILINE | re.IGNORECASE)
+_FRONT_MATTER_STATUS = re.compile(r"\s*+---\s*?\n(?:(?!---)[^\n]*+\n)*?status:")
+
+
+def _layout_of(text: str, headings: list[Heading]) -> Layout:
+    first = next((heading.start for heading in headings if WORKFLOW.name_of(heading.title)), len(text))
+    if _OUR_FORMAT.search(text, 0, first):
+        return OURS
+    names = {WORKFLOW.name_of(heading.title) for heading in headings}
+    if names & {"Resolution", "Eliminated"} or _FRONT_MATTER_STATUS.match(text):
+        return WORKFLOW
+    tested = any(heading.title.strip().lower().startswith("hypotheses tested") for heading in headings)
+    return OURS if tested or _OUR_HEADER.search(text, 0, first) else WORKFLOW

@@ -1,0 +1,276 @@
+"""The items of a list section: a headline, then a labelled line for whatever the headline cannot say exactly."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from ..markdown import ITERATIONS_HEADER, iterations_table
+from ..session import HypothesisState, Iteration
+from .codecs import CODE, FLAG, INTEGER, NUMBER, SECOND, TEXT, Codec, choice
+from .outline import chunks, dedent, indent, lines_of
+from .spelling import escape, is_placeholder, key_of, plain_key, read_field, reference, unescape, write_field
+
+Item = dict[str, Any]
+BULLET = re.compile(r"[ \t]*+(?:[-*+]|\d{1,9}[.)])(?:[ \t]++|$)", re.MULTILINE)
+
+
+class Entries(Protocol):
+    """How the items of one list are cut from their section, read and written."""
+
+    def cut(self, body: str) -> Iterator[str]: ...
+
+    def read(self, raw: str) -> Item | None: ...
+
+    def write(self, item: Item, number: int, replacing: str) -> str: ...
+
+    def remarks(self, raw: str) -> str:
+        """What people added to an entry."""
+        ...
+
+
+@dataclass(frozen=True)
+class Detail:
+    label: str
+    name: str
+    codec: Codec = TEXT
+    default: Any = ""  # A list means that the label is repeated for each value.
+
+
+@dataclass(frozen=True)
+class Bullets:
+    write_headline: Callable[[Item], str]
+    read_headline: Callable[[str], Item]  # Raises ValueError if the line is no such entry.
+    details: list[Detail] = field(default_factory=list[Detail])
+    numbered: bool = False
+
+    def cut(self, body: str) -> Iterator[str]:
+        return chunks(body)
+
+    def read(self, raw: str) -> Item | None:
+        if not BULLET.match(raw):
+            return None
+        headline, stated, _ = self._parts(raw)
+        if not stated and is_placeholder(headline):
+            return None
+        try:
+            return self._implied(headline) | stated
+        except ValueError:
+            return None
+
+    def write(self, item: Item, number: int, replacing: str) -> str:
+        marker = f"{number}. " if self.numbered else "- "
+        headline = self.write_headline(item).strip()
+        implied = self._implied(headline)
+        stated = [detail for detail in self.details if item[detail.name] != implied[detail.name]]
+        lines = "".join(write_details(item, stated or self.details[: is_placeholder(headline)], "- {}:", yaml=False))
+        return f"{marker}{headline}\n{indent(lines + self.remarks(replacing), len(marker))}"
+
+    def remarks(self, raw: str) -> str:
+        return self._parts(raw)[2] if raw else ""
+
+    def _implied(self, headline: str) -> Item:
+        read = {
+            name: unescape(part) if isinstance(part, str) else part
+            for name, part in self.read_headline(headline).items()
+        }
+        return {detail.name: detail.default for detail in self.details} | read
+
+    def _parts(self, raw: str) -> tuple[str, Item, str]:
+        first, *rest = lines_of(BULLET.sub("", raw, count=1))
+        wrapped = next(
+            (at for at, line in enumerate(rest) if not line.strip() or re.match(r"\s*(?:[-*+] |```|<)", line)),
+            len(rest),
+        )
+        headline = " ".join(line.strip() for line in [first, *rest[:wrapped]])
+        stated, others = read_details(
+            list(chunks("".join(f"{line}\n" for line in dedent(rest[wrapped:])))), self.details, yaml=False
+        )
+        return headline, stated, "".join(others) if "".join(others).strip() else ""
+
+
+def read_details(pieces: list[str], details: list[Detail], *, yaml: bool) -> tuple[Item, list[str]]:
+    """The values that `pieces` state, and the pieces that state none."""
+    labelled = {plain_key(detail.label): detail for detail in details}
+    stated: Item = {}
+    others: list[str] = []
+    for piece in pieces:
+        if detail := labelled.get(key_of(piece) or ""):
+            with suppress(ValueError):
+                value = detail.codec.read(read_field(piece, yaml=yaml) or "")
+                if isinstance(detail.default, list):
+                    stated.setdefault(detail.name, []).append(value)
+                    continue
+                if detail.name not in stated:
+                    stated[detail.name] = value
+                    continue
+        others.append(piece)
+    return stated, others
+
+
+def write_details(item: Item, details: list[Detail], label: str, *, yaml: bool) -> Iterator[str]:
+    for detail in details:
+        values: list[Any] = item[detail.name] if isinstance(detail.default, list) else [item[detail.name]]
+        for value in values:
+            yield write_field(label.format(detail.label), detail.codec.write(value) or None, yaml=yaml)
+
+
+def _line(text: str) -> str:
+    """The first line of `text`, standing for all of it."""
+    first, _, more = escape(text).strip().partition("\n")
+    return (f"{first.rstrip()} …" if more else first) or "…"
+
+
+def _join(left: str, right: str) -> str:
+    """`left - right`, where a dash in `left` is marked as its own."""
+    return re.sub(r"(?<= )[-–—](?= |$)", r"\\\g<0>", _line(left)) + (f" - {_line(right)}" if right else "")
+
+
+def _part(headline: str) -> tuple[str, str]:
+    left, right = [*re.split(r" [-–—] ", headline, maxsplit=1), ""][:2]
+    return re.sub(r"(?<= )\\(?=[-–—](?: |$))", "", left.strip()), right.strip()
+
+
+def _matched(pattern: str, text: str) -> re.Match[str]:
+    if not (match := re.fullmatch(pattern, text, re.IGNORECASE)):
+        raise ValueError(text)
+    return match
+
+
+_MARKS = {"eliminated": "❌✗✘✖🚫", "confirmed": "✅✓✔☑", "testing": "🔍🔎⏳❓🔄?"}
+_STATES = {spelt: state for state, marks in _MARKS.items() for mark in marks for spelt in (mark, reference(mark))}
+_MARK = re.compile(rf"({'|'.join(map(re.escape, _STATES))})\ufe0f?\s*")
+
+
+def read_hypothesis(headline: str) -> Item:
+    mark = _MARK.match(headline)
+    text, reason = _part(headline[mark.end() :] if mark else headline)
+    return {"text": text, "reason": reason, "state": _STATES[mark[1]] if mark else "testing"}
+
+
+def _is_location(text: str) -> bool:
+    return bool(re.search(r"[./:]\w", text)) and not re.search(r"\s", text)
+
+
+def read_evidence(headline: str) -> Item:
+    location, text = _part(headline)
+    if text and _is_location(location):
+        return {"location": location.strip("`"), "text": text}
+    return {"text": re.sub(r"^(\S++ )\\(?=[-–—] )", r"\1", headline)}
+
+
+def _write_evidence(item: Item) -> str:
+    if _is_location(item["location"]) and item["text"]:
+        return _join(item["location"], item["text"])
+    return re.sub(r"^(\S++ )(?=[-–—] )", r"\1\\", _line(item["text"]))
+
+
+def _read_suspect(headline: str) -> Item:
+    place, reason = _part(headline)
+    rest, _, score = place.removesuffix(")").rpartition(" (")
+    where, _, function = rest.rpartition(" in ")
+    file, _, line = where.rpartition(":")
+    return {
+        "file": file,
+        "line": INTEGER.read(line),
+        "function": function,
+        "score": NUMBER.read(score),
+        "reason": reason,
+    }
+
+
+def _write_suspect(item: Item) -> str:
+    function = _line(item["function"].replace(" ", "_"))
+    return _join(f"{_line(item['file'])}:{item['line']} in {function} ({item['score']!r})", item["reason"])
+
+
+def _read_moment(headline: str) -> Item:
+    at, text = _part(headline)
+    return {"at": SECOND.read(at), "text": text}
+
+
+def _read_hash(headline: str) -> Item:
+    file, digest = _part(headline)
+    return {"file": file, "hash": _matched(".+", digest)[0]}
+
+
+_TEXT = Detail("Text", "text")
+_REASON = Detail("Reason", "reason")
+SOURCE = Detail("Source", "source", Codec(lambda text: _matched("asserted|observed", text)[0].lower()), "asserted")
+OBSERVATION = [
+    Detail("Command", "command", CODE, None),
+    Detail("Exit status", "exit_status", INTEGER, None),
+    Detail("Output", "excerpt"),
+]
+STALE = Detail("Stale", "stale", FLAG, False)
+
+LINES = Bullets(lambda item: _line(item["text"]), lambda headline: {"text": headline}, [_TEXT])
+NAMES = Bullets(lambda item: CODE.write(_line(item["text"])), lambda headline: {"text": CODE.read(headline)}, [_TEXT])
+HYPOTHESES = Bullets(
+    lambda item: f"{_MARKS[item['state']][0]} {_join(item['text'], item['reason'])}",
+    read_hypothesis,
+    [_TEXT, _REASON, Detail("State", "state", choice(HypothesisState))],
+    numbered=True,
+)
+EVIDENCE = Bullets(_write_evidence, read_evidence, [_TEXT, Detail("Location", "location"), SOURCE, *OBSERVATION, STALE])
+SUSPECTS = Bullets(
+    _write_suspect, _read_suspect, [Detail("File", "file"), Detail("Function", "function"), _REASON], numbered=True
+)
+ANSWERS = Bullets(
+    lambda item: _line(item["question"]),
+    lambda headline: {"question": headline},
+    [Detail("Question", "question"), Detail("Answer", "answer")],
+    numbered=True,
+)
+MOMENTS = Bullets(lambda item: _join(SECOND.write(item["at"]), item["text"]), _read_moment, [_TEXT])
+HASHES = Bullets(
+    lambda item: _join(item["file"], item["hash"] or "…"), _read_hash, [Detail("File", "file"), Detail("Hash", "hash")]
+)
+ITERATION_DETAILS = Bullets(
+    lambda item: f"Iteration {item['number']}",
+    lambda headline: {"number": int(_matched(r"iteration (\d{1,9}):?", headline)[1])},
+    [
+        Detail("Hypothesis", "hypothesis", default=None),
+        Detail("Change", "change", default=None),
+        Detail("Detail", "detail"),
+        Detail("File", "files", default=[]),
+        Detail("Commit", "commit", default=None),
+        Detail("Pending", "pending", FLAG, False),
+    ],
+)
+
+
+class IterationRows:
+    """The table of the Debug Loop Report."""
+
+    header = ITERATIONS_HEADER + "\n"
+
+    def cut(self, body: str) -> Iterator[str]:
+        return iter(re.findall(r"[^\n]*+\n", body))
+
+    def read(self, raw: str) -> Item | None:
+        cells = [re.sub(r"\\(\W|_)", r"\1", cell.strip()) for cell in re.findall(r"\|((?:[^\\|]|\\.)*+)(?=\|)", raw)]
+        with suppress(ValueError):
+            number, hypothesis, change, result, action = cells
+            verdict, delta = _matched(r"(improved|same|worse)(?: \(([+-]?\d{1,30}) passing\))?", result).groups()
+            return {
+                "number": INTEGER.read(number),
+                "hypothesis": unescape(hypothesis),
+                "change": unescape(change),
+                "verdict": verdict.lower(),
+                "action": _matched("kept|reverted", action)[0].lower(),
+                "passing_delta": int(delta or 0),
+            }
+        return None
+
+    def write(self, item: Item, number: int, replacing: str) -> str:
+        shown = item | {name: escape(item[name]) for name in ("hypothesis", "change")}
+        row = iterations_table([Iteration.model_validate(shown)]).rpartition("\n| 1 ")[2]
+        return f"| {item['number']} {row}\n"
+
+    def remarks(self, raw: str) -> str:
+        return ""
+
+
+ITERATION_ROWS = IterationRows()

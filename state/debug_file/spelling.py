@@ -1,0 +1,199 @@
+"""How one value is read from the file and written to it.
+
+Reading is lenient. Writing takes the plainest spelling that reads back exactly, so no value can forge structure.
+"""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from ..markdown import fenced
+from ..text import decode
+from .outline import chunks, dedent, indent, indentation, is_filler, lines_of
+
+FIELD = re.compile(
+    r"(?P<lead>[ \t]*+(?:[-*+][ \t]++)?)(?P<bold>\*\*|__)?(?P<key>[^\W\d_][\w \\/()-]{0,40}?)"
+    r"(?(bold)(?:(?P=bold)[ \t]?[:：]|[:：](?P=bold)?)|[:：])(?!//)"
+)
+GUARD = "&#x;"  # Reads as nothing. It keeps a value from being taken for a blank or a placeholder.
+
+# Only this padded form is a reference of ours, so a bug report about `&#39;` or `&#x27;` reads as typed.
+_REFERENCE = re.compile(r"&#x((?:10|[1-9A-F])?[0-9A-F]{4})?;|[\udc80-\udcff]")
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff]|&(?=#x(?:[0-9A-F]{4,6})?;)")
+_PLACEHOLDER = re.compile(
+    r"[\W_]*+(?:(?:none|nothing|null|n/?a|tbd|todo|pending|unknown|empty|undetermined)(?: yet| so far)?"
+    r"|(?:not yet|to be|no) (?:\w+ )?(?:\w+ed|found|known)(?: yet)?|not (?:\w+ed|found|known) yet|no \w+(?: \w+)? yet"
+    r"|(?:pending|awaiting|under) (?:investigation|diagnosis)|待定|暂无|无)?[\W_]*+"
+    r"|[(\[](?:empty|none|pending|tbd|not yet|to be|filled)\b[^\n]{0,80}[)\]]",
+    re.IGNORECASE,
+)
+_FENCED = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+(\w*+)[ \t]*+")
+_STRUCTURE = re.compile(r"^(?:[ \t]*+(?:#|```|~~~|<|[=-]{3}|\||>{7})|\W*+[\w ]{1,25}\W{0,2}:)", re.MULTILINE)
+_JOINED_KEY = re.compile(r"(?<=\s)([a-z]++(?:\\?_[a-z]++)?):(?=\s)")
+
+
+def reference(character: str) -> str:
+    return f"&#x{ord(character):04X};"
+
+
+def escape(text: str) -> str:
+    return _UNWRITABLE.sub(lambda match: reference(match[0]), text)
+
+
+def unescape(text: str) -> str:
+    def character(match: re.Match[str]) -> str:
+        if match[0][0] != "&":  # A Windows-1252 byte that strayed into a UTF-8 file.
+            return decode(bytes([ord(match[0]) - 0xDC00])).text
+        return chr(int(match[1], 16)) if match[1] else ""
+
+    return _REFERENCE.sub(character, text)
+
+
+def is_placeholder(text: str) -> bool:
+    return len(text) < 100 and bool(_PLACEHOLDER.fullmatch(text))
+
+
+@lru_cache(maxsize=512)
+def plain_key(label: str) -> str:
+    """`next action` for `Next Action`, `next_action` or `next\\_action`."""
+    return " ".join(re.findall(r"[^\W_]+", label.casefold()))
+
+
+def key_of(raw: str) -> str | None:
+    return plain_key(match["key"]) if (match := FIELD.match(raw)) else None
+
+
+def read_field(raw: str, *, yaml: bool, placeholders: bool = False) -> str | None:
+    """The value of a `key: value` block, or None if it is blank or, where asked, only a placeholder."""
+    match = FIELD.match(raw)
+    first, *rest = lines_of(raw[match.end() if match else 0 :])
+    first, rest = first.strip(), dedent(rest)
+    if (exact := _unfence([first, *rest] if first else rest)) is not None:
+        return exact
+    text = _read_yaml(first, rest) if yaml else "\n".join([first, *rest]).strip()
+    return None if not text or (placeholders and is_placeholder(text)) else unescape(text)
+
+
+def write_field(label: str, value: str | None, *, yaml: bool, placeholders: bool = False, quote: bool = False) -> str:
+    """The block for `value` after `label`, which is all up to and including the colon."""
+    if value is None:
+        return label + (' ""\n' if yaml else "\n")
+    depth, text = indentation(label) + (4 if yaml and label.lstrip()[:2] == "- " else 2), escape(value)
+    if not yaml:
+        spellings = [] if "\n" in text else [f" {text}"]
+        exact = "\n" + indent(_fence(text), depth)
+    else:
+        is_bare = not (quote or "\n" in text or _JOINED_KEY.search(f" {text} ") or text[:3] in ("```", "~~~"))
+        block = [" |\n" + indent(text, depth)] if "\n" in text else []
+        spellings = [*([f" {text}"] if is_bare else []), *block, " " + json.dumps(text, ensure_ascii=False)]
+        exact = " " + json.dumps(GUARD + text, ensure_ascii=False)
+    for spelling in spellings:
+        if read_field(label + spelling, yaml=yaml, placeholders=placeholders) == value and "```" not in spelling[:6]:
+            return label + spelling + "\n"
+    return label + exact + "\n"
+
+
+def read_prose(raw: str) -> str | None:
+    lines = lines_of(raw)
+    if (exact := _unfence(dedent(lines))) is not None:
+        return exact
+    text = "\n".join(line.rstrip() for line in lines).strip()
+    return None if is_placeholder(text) else unescape(text)
+
+
+def write_prose(value: str) -> str:
+    text = escape(value)
+    lines = text.split("\n")
+    is_plain = not _STRUCTURE.search(text) and not is_filler(lines[0]) and not is_filler(lines[-1])
+    return (text if is_plain and read_prose(text) == value else indent(_fence(text), 2)) + "\n"
+
+
+def _fence(text: str) -> str:
+    if text.endswith("\n") and text.startswith(("diff ", "--- ")):
+        return fenced(text, "diff")  # The last line end is implied, as it is in any patch.
+    return fenced(text + "\n")
+
+
+def _unfence(lines: list[str]) -> str | None:
+    while lines and not lines[0].strip():
+        lines = lines[next((index for index, line in enumerate(lines) if line.strip()), len(lines)) :]
+    if len(lines) < 2 or not (opener := _FENCED.fullmatch(lines[0])):
+        return None
+    if lines[-1].strip() != opener[1] or any(line.strip() == opener[1] for line in lines[1:-1]):
+        return None
+    return unescape("\n".join(lines[1:-1]) + ("\n" if opener[2] == "diff" else ""))
+
+
+def _read_yaml(first: str, rest: list[str]) -> str:
+    """Like YAML, without its strictness: these files are rarely valid."""
+    if re.fullmatch(r"\|[+-]?\d?", first):
+        return "\n".join(rest).strip()
+    text = "\n".join([first, *rest]).strip()
+    if re.match(r">[+-]?(?:\s|$)", text):
+        return _fold(text[1:].lstrip("+-"))
+    if text[:1] == '"' == text[-1:]:
+        with suppress(ValueError):
+            return json.loads(_fold(text) if "\n" in text else text, strict=False)
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" and text[0] not in text[1:-1].replace("''", ""):
+        return _fold(text[1:-1]).replace("''", "'")
+    return "" if text == "[]" else text.replace("\\_", "_")
+
+
+def _fold(text: str) -> str:
+    return "\n".join(" ".join(paragraph.split()) for paragraph in text.strip().split("\n\n"))
+
+
+def field_chunks(body: str, keys: Collection[str], *, run_on: bool) -> list[str]:
+    """`body` cut into fields and other text. With `run_on`, a value continues on lines that are not indented."""
+    groups: list[list[str]] = []
+    blanks: list[str] = []
+    is_open = is_empty = False
+    for chunk in chunks(body, lambda fence: run_on and _wraps_fields(fence, keys)):
+        if not chunk.strip():
+            blanks.append(chunk)
+            continue
+        field = FIELD.match(chunk)
+        is_fence = chunk.startswith(("```", "~~~")) and not is_filler(chunk)
+        is_text = run_on and not (_starts_field(field, keys) or is_filler(chunk) or chunk.startswith(("#", "<!--")))
+        if is_open and ((is_text and (is_empty or not blanks)) or (is_fence and is_empty)):
+            groups[-1] += [*blanks, chunk]
+            is_empty = False
+        else:
+            groups += [blanks, [chunk]]
+            is_open, is_empty = bool(field), bool(field) and not chunk[field.end() :].strip()
+        blanks = []
+    joined = ["".join(group) for group in [*groups, blanks] if group]
+    if not run_on:
+        return joined
+    missing = set(keys) - {key_of(chunk) for chunk in joined}
+    return [piece for chunk in joined for piece in _unjoin(chunk, missing)]
+
+
+def _starts_field(field: re.Match[str] | None, keys: Collection[str]) -> bool:
+    if not field:
+        return False
+    is_bullet = field["lead"].strip() and not field["bold"]
+    return bool(
+        plain_key(field["key"]) in keys
+        or field["bold"]
+        or (not is_bullet and re.fullmatch(r"[a-z0-9_\\]+", field["key"]))
+    )
+
+
+def _wraps_fields(fence: str, keys: Collection[str]) -> bool:
+    return any(key_of(line) in keys for line in fence.split("\n")[1:] if line[:1].isalpha() and line[:1].islower())
+
+
+def _unjoin(chunk: str, missing: set[str]) -> Iterator[str]:
+    """Part the fields that a formatter has reflowed into one paragraph."""
+    start = 0
+    field = FIELD.match(chunk)
+    if field and missing and not field["bold"] and chunk[field.end() :].lstrip(" ")[:1] not in '|>"\r\n':
+        for match in _JOINED_KEY.finditer(chunk, field.end()):
+            if plain_key(match[1]) in missing:
+                missing.remove(plain_key(match[1]))
+                yield chunk[start : match.start()]
+                start = match.start()
+    yield chunk[start:]

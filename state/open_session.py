@@ -1,0 +1,156 @@
+"""A session that this process holds: every change goes to disk, and every change on disk comes back."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from . import knowledge_base
+from .debug_file.file import DebugFile
+from .debug_file.slots import Data
+from .errors import Unavailable, UsageError
+from .files import move_unique, numbered, write_atomically
+from .merging import changes_redacted, merge
+from .project import Project
+from .session import Session
+from .text import TEXT_LIMIT, clip, printable, read_bytes, size_in_words
+
+_VERSIONS_KEPT = 200
+
+
+def this_minute() -> datetime:
+    return datetime.now().replace(second=0, microsecond=0)
+
+
+def within_limit(file: DebugFile, name: str) -> bytes:
+    """The file's bytes, unless they could not be read again."""
+    data = file.to_bytes()
+    if len(data) >= TEXT_LIMIT:
+        raise UsageError(f"{name} would be too large: the limit for a debug file is {size_in_words(TEXT_LIMIT)}.")
+    return data
+
+
+class OpenSession:
+    """Safe across threads. `session` is a snapshot: change it only through `edit`."""
+
+    def __init__(self, project: Project, path: Path, file: DebugFile, redact: Callable[[str], str]) -> None:
+        self._project, self._path, self._file, self._redact = project, path, file, redact
+        self._saved = file.to_bytes()
+        self._first = file.data
+        # Each is a list of strings that it shares with its neighbours, so the history is small.
+        self._versions = deque([file.document.pieces()], maxlen=_VERSIONS_KEPT)
+        self._lock = threading.RLock()
+        self._draft: Session | None = None
+        self.session = file.session()
+
+    @property
+    def file(self) -> str:
+        return self._project.relative(self._path)
+
+    @contextmanager
+    def edit(self) -> Generator[Session]:
+        """Yields the latest state to change. It is on disk at exit, unless the block raises."""
+        with self._lock:
+            if self._draft:
+                yield self._draft
+                return
+            self.refresh()
+            base = self._file.data
+            self._draft = draft = self._file.session()
+            try:
+                yield draft
+            finally:
+                self._draft = None
+            new = changes_redacted(base, draft.model_dump(), self._redact) | {"slug": base["slug"]}
+            if new["status"] != base["status"] and new["unknown_status"] == base["unknown_status"]:
+                new["unknown_status"] = None
+            if new != base:
+                self.refresh()
+                self._save(self._file, merge(base, new, self._file.data) | {"updated": this_minute()})
+
+    def text(self) -> str:
+        with self._lock:
+            self.refresh()
+            return printable(self._file.text)
+
+    def notes(self) -> str:
+        """The text in the file that is not in `session`: people's notes and unknown sections."""
+        with self._lock:
+            self.refresh()
+            return self._redact(self._file.notes())
+
+    def resolve(self, *, abandoned: bool = False) -> None:
+        """Close the session. After a crash at any step, the next call finishes the job."""
+        with self._lock:
+            self.refresh()
+            if not abandoned:
+                known = Session.model_validate(changes_redacted(None, self._file.data, self._redact))
+                knowledge_base.add_entry(self._project, known, [*map(self._redact, self._file.changed_files())])
+            with self.edit() as session:
+                session.status, session.unknown_status, session.checkpoint = "resolved", None, None
+                session.abandoned = abandoned
+            folder = self._project.sessions_dir / "resolved"
+            if self._path.parent != folder:
+                self._path = move_unique(self._path, folder, numbered(self._path.stem, self._path.suffix))
+
+    def refresh(self) -> None:
+        """Take in what a person saved, or put back what a command overwrote or removed."""
+        with self._lock:
+            try:
+                found = read_bytes(self._path)
+            except UsageError:
+                found = b""
+            if found == self._saved:
+                return
+            theirs = DebugFile(found, self._file.slug)
+            lines = set(theirs.text.splitlines())
+            closest = min(reversed(self._versions), key=lambda pieces: len(lines ^ set("".join(pieces).splitlines())))
+            base = DebugFile("".join(closest).encode("utf-8", "surrogateescape"), self._file.slug)
+            if self._is_an_edit(base, theirs):
+                self._save(theirs, merge(base.data, self._file.data, _without_losses(base, theirs)), found)
+                return
+            known = {*base.text.splitlines(), *self._file.text.splitlines()}
+            if strange := "\n".join(line for line in theirs.text.splitlines() if line not in known).strip():
+                self._file.document.keep(self._redact(clip(f"Written over this file during a run:\n{strange}", 20_000)))
+            self._save(self._file, self._file.data)
+
+    def _is_an_edit(self, base: DebugFile, theirs: DebugFile) -> bool:
+        """Whether `theirs` is this session's file, neither replaced by other text nor by a copy from before the run."""
+        if theirs.refusal or theirs.document.layout is not base.document.layout:
+            return False
+        if base.document.get("status") and not theirs.document.get("status"):
+            return False
+        if 2 * len(_headings(base) - _headings(theirs)) > len(_headings(base)):
+            return False
+        return not theirs.data["updated"] or _progress(theirs.data) >= _progress(self._first)
+
+    def _save(self, file: DebugFile, data: Data, on_disk: bytes | None = None) -> None:
+        try:
+            file.update(data)
+            if (content := within_limit(file, self.file)) != on_disk:
+                write_atomically(self._path, content)
+        except (UsageError, Unavailable):
+            self._file = DebugFile(self._saved, file.slug)
+            raise
+        self._file, self._saved, self.session = file, content, file.session()
+        self._versions.append(file.document.pieces())
+
+
+def _headings(file: DebugFile) -> set[str]:
+    return {section.name for section in file.document.sections[1:] if section.name}
+
+
+def _progress(data: Data) -> tuple[datetime, int]:
+    return data["updated"] or datetime.min, data["usage"]["turns"]
+
+
+def _without_losses(base: DebugFile, theirs: DebugFile) -> Data:
+    """Their session, except for what vanished with a whole section: that is how a truncated file looks."""
+    parts = base.document.layout.parts
+    lost: set[Any] = {
+        slot.partition(".")[0] for name in _headings(base) - _headings(theirs) for slot in parts[name].slots
+    }
+    return theirs.data | {name: base.data[name] for name in lost & base.data.keys()}

@@ -1,0 +1,192 @@
+"""The sessions in a project's `.planning/debug/`."""
+
+import hashlib
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from difflib import get_close_matches
+from pathlib import Path
+
+from . import knowledge_base
+from .debug_file.file import DebugFile
+from .errors import GsdError, Locked, Unavailable, UsageError
+from .files import create_unique, numbered
+from .locks import hold, is_held
+from .merging import changes_redacted
+from .open_session import OpenSession, this_minute, within_limit
+from .project import Project
+from .session import Session
+from .slugs import comparable, slugify
+from .text import one_line, read_bytes
+
+__all__ = ["Listing", "OpenSession", "SessionStore", "Stored"]
+
+_CLOSED_FOLDERS = ("resolved", "archived", "archive")
+_NOT_SESSIONS = (knowledge_base.FILE_NAME, "knowledge_base.md", "readme.md")
+
+
+@dataclass(frozen=True)
+class Stored:
+    session: Session
+    file: str  # Relative to the project.
+    active: bool
+    touched: datetime  # When it says that it was last updated or created; else the file's own time.
+    warnings: tuple[str, ...] = ()  # Header values that are ambiguous or not understood.
+
+
+@dataclass(frozen=True)
+class Listing:
+    sessions: list[Stored]  # Newest first.
+    unreadable: list[tuple[str, str]]  # Each file, and why.
+
+
+@dataclass(frozen=True)
+class _Entry:
+    slug: str
+    file: str
+    is_closed: bool  # By its folder.
+
+
+class SessionStore:
+    def __init__(self, project: Project, redact: Callable[[str], str] = str) -> None:
+        self._project, self._redact = project, redact
+
+    def listing(self, *, resolved: bool = False, brief: bool = False) -> Listing:
+        """Never waits. A `brief` session holds only its status, checkpoint, description, dates and focus."""
+        sessions: list[Stored] = []
+        unreadable: list[tuple[str, str]] = []
+        for entry in self._entries(closed=resolved):
+            try:
+                sessions.append(self._stored(entry, brief=brief))
+            except UsageError as error:
+                if os.path.lexists(self._project.root / entry.file):  # Else it was closed just now.
+                    unreadable.append((entry.file, str(error)))
+        sessions.sort(key=lambda stored: stored.touched, reverse=True)
+        return Listing([stored for stored in sessions if resolved or stored.active], unreadable)
+
+    def read(self, slug: str) -> Stored:
+        """By its slug, its path, or the start of its slug."""
+        return self._stored(self._find(slug))
+
+    @contextmanager
+    def create(self, session: Session) -> Generator[OpenSession]:
+        """Save a new session under a slug made from its description, and hold it."""
+        now = this_minute()
+        data = changes_redacted(None, session.model_dump(), self._redact) | {"created": now, "updated": now}
+        taken = {comparable(entry.slug) for entry in self._entries(closed=True)}
+        for slug in numbered(slugify(data["description"])):
+            with ExitStack() as stack:
+                if comparable(slug) in taken or not self._claim(slug, stack):
+                    continue
+                file = DebugFile.new(Session.model_validate(data | {"slug": slug}))
+                content = within_limit(file, f"The session {slug}")
+                path = create_unique(self._project.sessions_dir, [f"{slug}.md"], content)
+                yield stack.enter_context(self._held(path, file))
+                return
+
+    @contextmanager
+    def open(self, slug: str, *, closing: bool = False) -> Generator[OpenSession]:
+        """Hold an active session. With `closing`, also one that says resolved and was never moved."""
+        slug = self._find(slug).slug
+        with hold(self._lock(slug), f"the session {slug}"):
+            entry = self._find(slug)  # The last holder may have closed it.
+            file = self._load(entry)
+            if entry.is_closed or (file.data["status"] == "resolved" and not closing):
+                raise UsageError(
+                    f"The session {slug} is already resolved ({entry.file}). Start a new one with gsd debug."
+                )
+            with self._held(self._project.root / entry.file, file) as opened:
+                yield opened
+
+    def in_use(self, slug: str) -> bool:
+        try:
+            return is_held(self._lock(slug))
+        except Unavailable:
+            return False
+
+    @contextmanager
+    def _held(self, path: Path, file: DebugFile) -> Generator[OpenSession]:
+        opened = OpenSession(self._project, path, file, self._redact)
+        try:
+            yield opened
+        except BaseException:
+            with suppress(GsdError):
+                opened.refresh()
+            raise
+        opened.refresh()  # The last command may have removed the file.
+
+    def _claim(self, slug: str, stack: ExitStack) -> bool:
+        """Take the lock first, so that a name is ours even while its file does not exist."""
+        if self.in_use(slug):
+            return False
+        try:
+            stack.enter_context(hold(self._lock(slug), f"the session {slug}"))
+        except Locked:
+            return False
+        folders = [self._project.sessions_dir / folder for folder in (".", *_CLOSED_FOLDERS)]
+        return not any(os.path.lexists(folder / f"{slug}.md") for folder in folders)
+
+    def _lock(self, slug: str) -> Path:
+        name = hashlib.sha256(os.fsencode(comparable(slug))).hexdigest()[:20]
+        try:
+            return self._project.make_private_dir("locks") / f"session-{name}"
+        except OSError as error:
+            raise Unavailable(f"Cannot write {error.filename}: {error.strerror}.") from error
+
+    def _entries(self, *, closed: bool) -> Iterator[_Entry]:
+        top = self._project.relative(self._project.sessions_dir)
+        for folder in [top, *(f"{top}/{name}" for name in _CLOSED_FOLDERS if closed)]:
+            try:
+                with os.scandir(self._project.root / folder) as found:
+                    names = sorted(entry.name for entry in found if entry.is_file() or entry.is_symlink())
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                raise Unavailable(f"Cannot read {folder}: {error.strerror}.") from error
+            for name in names:
+                if name.lower().endswith(".md") and name.lower() not in _NOT_SESSIONS and not name.startswith("."):
+                    yield _Entry(name[:-3], f"{folder}/{name}", folder != top)
+
+    def _find(self, wanted: str) -> _Entry:
+        entries = list(self._entries(closed=True))
+        name = comparable(wanted.strip().rpartition("/")[2]).removesuffix(".md")
+        is_closed_path = wanted.rpartition("/")[0].endswith(_CLOSED_FOLDERS)
+        entries = [entry for entry in entries if entry.is_closed or not is_closed_path]
+        if exact := [entry for entry in entries if comparable(entry.slug).removesuffix(".md") == name]:
+            return next((entry for entry in exact if entry.slug == wanted), exact[0])
+        starting = [entry for entry in entries if name and comparable(entry.slug).startswith(name)]
+        starting = [entry for entry in starting if not entry.is_closed] or starting
+        if len(starting) == 1:
+            return starting[0]
+        if starting:
+            slugs = ", ".join(entry.slug for entry in starting[:8]) + (", ..." if len(starting) > 8 else "")
+            raise UsageError(f"'{one_line(wanted)}' is ambiguous: it could be {slugs}.")
+        near = get_close_matches(name[:100], [entry.slug for entry in entries], n=1)
+        hint = f"Did you mean {near[0]}?" if near else "See gsd debug list --all."
+        raise UsageError(f"No debug session is called '{one_line(wanted)}'. {hint}")
+
+    def _load(self, entry: _Entry) -> DebugFile:
+        path = self._project.root / entry.file
+        try:
+            file = DebugFile(read_bytes(path), entry.slug)
+        except UsageError as error:
+            raise UsageError(str(error).replace(str(path), entry.file)) from error
+        if refusal := file.refusal:
+            raise UsageError(f"{entry.file} {refusal}.")
+        return file
+
+    def _stored(self, entry: _Entry, *, brief: bool = False) -> Stored:
+        file = self._load(entry)
+        session = file.brief() if brief else file.session()
+        if entry.is_closed:
+            session.status, session.unknown_status, session.checkpoint = "resolved", None, None
+        touched = session.updated or session.created or self._modified(entry)
+        return Stored(session, entry.file, session.status != "resolved", touched, tuple(file.warnings()))
+
+    def _modified(self, entry: _Entry) -> datetime:
+        try:
+            return datetime.fromtimestamp((self._project.root / entry.file).stat().st_mtime)
+        except OSError:
+            return datetime.now()
