@@ -34,6 +34,7 @@ class SuiteRun:
     problem: str = ""  # Why the run is not whole, in a line.
     timed_out: bool = False
     output: str = ""  # Head and tail of the console.
+    names_passes: bool = True  # False where a test that passes is only counted, or goes by another id.
 
     @property
     def failures(self) -> list[Result]:

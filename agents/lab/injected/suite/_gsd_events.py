@@ -1,0 +1,81 @@
+"""Writes a runner's events as they happen, so that a crash loses none, and knows which tests were asked for."""
+
+# pyright: basic, reportMissingImports=false
+import os
+import re
+import time
+from json import dumps, load
+from os import getpid, write  # Bound now, as tests replace such functions.
+
+from _gsd_startup import ROOT, SUITE
+
+DETAIL_LIMIT = 6000
+
+
+class Events:
+    """The record of one invocation. Runners that its tests start in turn see the mark and stay silent."""
+
+    def __init__(self, runner):
+        os.environ["GSD_SUITE_INSIDE"] = "1"
+        self.pid = getpid()
+        folder = os.path.join(SUITE, "invocations", f"{runner}.{self.pid}.{time.time()}")
+        os.mkdir(folder)
+        with open(os.path.join(folder, "cwd"), "wb") as file:
+            file.write(os.getcwdb())
+        self.file = os.open(os.path.join(folder, "events"), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+
+    def emit(self, **event):
+        if getpid() == self.pid:  # Not a test's forked child.
+            write(self.file, dumps(event).encode() + b"\n")
+
+    def result(self, name, outcome, file, message="", detail="", is_test=True):
+        if len(detail) > DETAIL_LIMIT:
+            detail = detail[: DETAIL_LIMIT // 3] + "\n...\n" + detail[-DETAIL_LIMIT * 2 // 3 :]
+        self.emit(id=name, outcome=outcome, file=file, message=message[:1000], detail=detail, is_test=is_test)
+
+    def end(self):
+        self.emit(end=True)
+        os.close(self.file)
+        os.environ.pop("GSD_SUITE_INSIDE", None)
+
+
+def is_outermost():
+    return "GSD_SUITE_INSIDE" not in os.environ
+
+
+def selectors():
+    with open(os.path.join(SUITE, "only.json")) as file:
+        return load(file)
+
+
+def relative(path):
+    path = str(path)
+    return path[len(ROOT) :] if path.startswith(ROOT) else os.path.relpath(os.path.realpath(path), ROOT)
+
+
+def describe(error):
+    """An exception's name and first line."""
+    try:
+        text = (error.msg if isinstance(error, SyntaxError) else str(error)) or ""
+    except Exception:
+        text = ""
+    line = text.strip().partition("\n")[0]
+    return type(error).__name__ + (": " + line if line else "")
+
+
+class Selection:
+    """The tests asked for. Naming a folder, file, module or class selects what is in it."""
+
+    def __init__(self, names):
+        self.ranks = {}
+        for name in names:
+            self.ranks.setdefault(name, len(self.ranks))
+
+    def rank(self, *names):
+        """Where a test with these names comes in the order asked for, or None if it was not asked for."""
+        prefixes = (name[: cut.start()] for name in names for cut in re.finditer(r"::|[/.\[]|$", name))
+        return min((self.ranks[prefix] for prefix in prefixes if prefix in self.ranks), default=None)
+
+    def choose(self, tests, names_of):
+        ranked = [(self.rank(*names_of(test)), test) for test in tests]
+        return [test for _, test in sorted((pair for pair in ranked if pair[0] is not None), key=lambda pair: pair[0])]

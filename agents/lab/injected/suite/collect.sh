@@ -1,0 +1,9 @@
+# collect.sh [PATH...]: copies the reports that the test command wrote in the project, or at the given paths.
+# It runs as part of that command, since what a command writes may be undone as soon as it ends.
+
+find . "$@" \( -name node_modules -o -name .git -o -name site-packages -o -name .debug -o -name incremental \) -prune -o \
+    -type f \( -name '*.xml' -o -name '*.trx' -o -name '*.tap' -o -name '*report*.json' -o -name '*result*.json' \) \
+    -newer "$GSD_SUITE/started" -exec sh -c '
+        for file; do
+            mkdir -p "$GSD_SUITE/reports/${file%/*}" && cp "$file" "$GSD_SUITE/reports/$file"
+        done' sh {} + 2>/dev/null

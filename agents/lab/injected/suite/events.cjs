@@ -1,0 +1,65 @@
+// Writes a runner's events as they happen, so that a crash loses none, and knows which files were asked for.
+'use strict';
+
+const { mkdtempSync, openSync, writeFileSync, writeSync } = require('fs');
+const path = require('path');
+
+const { GSD_SUITE: suite, GSD_SUITE_ROOT: root } = process.env;
+
+const relative = (file) => path.relative(root, file);
+
+// The record of one invocation. Runners that its tests start in turn see the mark and stay silent.
+class Events {
+  constructor(runner) {
+    process.env.GSD_SUITE_INSIDE = '1';
+    const folder = mkdtempSync(path.join(suite, 'invocations', `${runner}.`));
+    writeFileSync(path.join(folder, 'cwd'), process.cwd());
+    this.file = openSync(path.join(folder, 'events'), 'a');
+  }
+
+  emit(event) {
+    writeSync(this.file, `${JSON.stringify(event)}\n`);
+  }
+
+  startFile(file) {
+    this.emit({ start: relative(file), file: relative(file), is_test: false });
+  }
+
+  stopFile(file) {
+    this.emit({ stop: relative(file) });
+  }
+
+  // With no titles, the result stands for the whole file.
+  result(file, titles, outcome, detail = '', isTest = titles.length > 0) {
+    const id = relative(file) + (titles.length ? `::${titles.join(' > ')}` : '');
+    this.emit({ id, outcome, file: relative(file), detail: detail.slice(0, 20000), is_test: isTest });
+  }
+}
+
+// These runners are given files, not titles: a title that is used twice keeps its number only if its whole file runs.
+function selectedFiles() {
+  const files = require(path.join(suite, 'only.json')).map((id) => path.join(root, id.split('::')[0]));
+  return files.every(require('fs').existsSync) ? [...new Set(files)] : [];
+}
+
+function describe(error) {
+  if (!error || !error.message) return String((error && error.stack) || error);
+  const stack = String(error.stack || '');
+  const heading = `${error.name || 'Error'}: ${error.message}`;
+  return stack.includes(error.message) && stack.startsWith(error.name) ? stack : `${heading}\n${stack}`;
+}
+
+// Adds options before any "--", after which they would be read as file names.
+function addOptions(...options) {
+  const end = process.argv.indexOf('--');
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options);
+}
+
+function dropOptions(pattern) {
+  const at = process.argv.findIndex((argument) => pattern.test(argument));
+  if (at < 2) return;
+  process.argv.splice(at, /^(\d+|true|false)$/.test(process.argv[at + 1]) ? 2 : 1);
+  dropOptions(pattern);
+}
+
+module.exports = { Events, addOptions, describe, dropOptions, selectedFiles };

@@ -1,0 +1,79 @@
+// Listens to the event stream of node:test. A reporter of ours would clash with the user's --test-reporter.
+'use strict';
+
+const path = require('path');
+const { Readable } = require('stream');
+const { Events, describe, selectedFiles } = require('./events.cjs');
+
+const isWanted = (file, files) => !files.length || files.some((one) => file === one || file.startsWith(one + path.sep));
+
+function attach() {
+  const usual = Readable.prototype.emit;
+  let listener = process.execArgv.includes('--test') ? new Listener() : null;
+  Readable.prototype.emit = function emit(type, data) {
+    if (this.constructor.name === 'TestsStream') (listener = listener || new Listener()).hear(type, data);
+    return usual.apply(this, arguments);
+  };
+}
+
+// The runner starts a process for each test file.
+function leaveIfUnwanted(file) {
+  if (process.env.NODE_TEST_CONTEXT && !isWanted(file, selectedFiles())) process.exit(0);
+}
+
+class Listener {
+  events = new Events('node');
+  files = selectedFiles();
+  open = []; // The tests that have begun to report, outermost first.
+  complaints = ''; // What the current file's process has said outside any test.
+
+  constructor() {
+    if (process.execArgv.includes('--test')) process.env.GSD_SUITE_NODE_RUNNER = String(process.pid);
+  }
+
+  hear(type, data) {
+    if (type === 'test:start') {
+      // A test that is defined through a helper module still belongs to the file of its suite.
+      const file = data.nesting ? this.open[0].file : String(data.file || process.argv[1]);
+      this.open.length = data.nesting;
+      this.open.push({ name: data.name, file: file.startsWith('file:') ? require('url').fileURLToPath(file) : file });
+    } else if (type === 'test:pass' || type === 'test:fail') {
+      this.finish(data, type === 'test:fail');
+    } else if (type === 'test:stderr' || (type === 'test:diagnostic' && /^(Error|Warning)/.test(data.message))) {
+      if (data.file !== this.complainer) this.complaints = '';
+      this.complainer = data.file;
+      this.complaints = `${this.complaints}${data.message.trimEnd()}\n`.slice(-20000);
+    } else if (type === 'test:diagnostic' && data.message.startsWith('duration_ms')) {
+      this.events.emit({ end: true });
+    }
+  }
+
+  finish({ name, nesting, skip, todo, expectFailure, details }, failed) {
+    const { file, hasChildren } = this.open[nesting];
+    const titles = this.open.slice(0, nesting + 1).map((test) => test.name);
+    const { error } = details;
+    if (nesting) this.open[nesting - 1].hasChildren = true;
+    if (!nesting && path.resolve(name) === file) return this.finishFile(file, error);
+    const skipped = [skip, todo, expectFailure].some((mark) => mark !== undefined && mark !== false);
+    const isTest = !hasChildren && details.type !== 'suite';
+    if (failed && !skipped) {
+      if (error.failureType === 'subtestsFailed') return;
+      this.events.result(file, titles, 'failed', describe(error.cause || error), isTest);
+    } else if (isTest) {
+      this.events.result(file, titles, skipped ? 'skipped' : 'passed');
+    }
+  }
+
+  // A file is reported as a test of its own when it fails outside any test, or when it has named none.
+  finishFile(file, error) {
+    if (error) {
+      const ending = `The test process ended with ${error.signal || `exit status ${error.exitCode}`}`;
+      this.events.result(file, [], 'failed', this.complaints || (error.exitCode || error.signal ? ending : error.message));
+      if (error.signal) this.events.emit({ problem: `${ending} in ${path.basename(file)}` });
+    } else if (isWanted(file, this.files) && /process\.exit\b/.test(require('fs').readFileSync(file, 'utf8'))) {
+      this.events.emit({ problem: `${path.basename(file)} ended before it reported any test` });
+    }
+  }
+}
+
+module.exports = { attach, leaveIfUnwanted };

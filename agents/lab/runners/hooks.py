@@ -1,0 +1,24 @@
+"""Puts our hooks into every Python or Node.js process that the test command starts."""
+
+import json
+import os
+
+from .launch import Launch
+
+_PYTHON_PROGRAMS = ("python", "python3", "pytest", "coverage", "django-admin", "uv", "poetry", "pdm", "pipenv")
+
+
+def hook_python(launch: Launch) -> None:
+    path = os.pathsep.join(filter(None, [str(launch.hooks), launch.env.pop("PYTHONPATH", "")]))
+    launch.insist("PYTHONPATH", path, _PYTHON_PROGRAMS)
+    # A process that misses the hook must still not run stale bytecode. No bytecode is written in the project.
+    launch.env |= {"PYTHONPYCACHEPREFIX": str(launch.folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+
+
+def hook_node(launch: Launch) -> None:
+    preload = json.dumps(str(launch.hooks / "preload.cjs"), ensure_ascii=False)
+    launch.insist("NODE_OPTIONS", f"--require={preload}", ["node"])
+    # Workspace tools: go on after a package fails, pass our variables along and replay nothing from a cache.
+    launch.env |= {"TURBO_ENV_MODE": "loose", "TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true"}
+    if "pnpm" in launch.script:
+        launch.env |= {"npm_config_bail": "false", "pnpm_config_bail": "false"}

@@ -1,0 +1,129 @@
+"""pytest. Our plugin records it; where that cannot load, its JUnit report or its console is read."""
+
+import re
+import shlex
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from ....state.results import Result
+from . import junit
+from .hooks import hook_python
+from .interface import Outcome, Reading, Runner, Traces, count_of, failure, headline
+from .launch import Launch
+
+_SUMMARY = re.compile(r"^=* ?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in [\d.]+ ?s(?:econds)?\b.*$", re.M)
+_CONFTEST = re.compile(r"^ImportError while loading conftest '(.+)'\.\n((?:.+\n?)*)", re.M)
+_STOPPED = re.compile(r"^!+ ((?:Interrupted|stopping after|KeyboardInterrupt|_pytest\.outcomes\.Exit).*?) !+$", re.M)
+_NODE = r"[^\s:]+\.\w+(?:::[^\s\[]+(?:\[.*?\])?)?"
+_LISTED = re.compile(rf"^(FAILED|ERROR|PASSED|XPASS|XFAIL) ({_NODE})(?: - (.*))?$", re.M)
+_VERBOSE = re.compile(rf"^({_NODE}) (PASSED|XPASS|XFAIL|SKIPPED)\b", re.M)
+_SECTION = re.compile(r"^_+ (?:ERROR (?:collecting|at \w+ of) )?([^\s_].*?) _+\n((?:(?!_{3,} \S|=+ ).*\n)*)", re.M)
+
+
+def prepare(launch: Launch) -> None:
+    hook_python(launch)
+    # The hook withdraws these options. They serve where it cannot load. pytest itself expands $PWD.
+    report = shlex.quote(f"--junitxml={launch.folder}/reports/pytest/${{PWD}}/report.xml")
+    options = f"--continue-on-collection-errors {report}"
+    launch.extend("PYTEST_ADDOPTS", options)
+    launch.env["GSD_SUITE_PYTEST_OPTIONS"] = options
+    launch.env["GSD_SUITE_PLUGINS"] = launch.env.pop("PYTEST_PLUGINS", "")
+
+
+def read(traces: Traces) -> Reading | None:
+    text = traces.text()
+    if reports := traces.reports_with(b'name="pytest'):
+        reading = read_reports(reports, traces)
+    elif conftest := _CONFTEST.search(text):
+        file = traces.relative(conftest[1])
+        broken = failure(file, conftest[2], file, message=_error_in(conftest[2]), is_test=False)
+        return Reading([broken], "partial", f"pytest could not load {file}, so no test ran")
+    elif "= test session starts =" in text or _SUMMARY.search(text):
+        reading = _read_console(text, traces)
+    else:
+        return None
+    if stopped := _STOPPED.search(text[-2000:]):
+        reading.cut_short(f"pytest stopped early: {stopped[1]}")
+    return reading
+
+
+def read_reports(reports: list[Path], traces: Traces) -> Reading:
+    whole = Reading()
+    for report in reports:
+        # Our own reports lie under the name of the folder that pytest ran in.
+        cwd = Path("/" + str(report.parent).partition("/reports/pytest/")[2])
+        whole.add(_read_report(report, replace(traces, cwd=cwd) if cwd.is_relative_to(traces.root) else traces))
+    return whole
+
+
+def _read_report(report: Path, traces: Traces) -> Reading:
+    @cache
+    def split(dotted: str) -> tuple[str, list[str]]:
+        """The file and classes in a dotted name: by the files that exist, else by where the capitals begin."""
+        parts = dotted.split(".")
+        ends = range(len(parts), 0, -1)
+        for base in (traces.cwd, traces.root):
+            for end in ends:
+                if (path := base / ("/".join(parts[:end]).lstrip("/") + ".py")).is_file():
+                    return traces.relative(str(path)), parts[end:]
+        end = next((end for end in ends if not parts[end - 1][:1].isupper()), len(parts))
+        return traces.relative("/".join(parts[:end]) + ".py"), parts[end:]
+
+    def convert(case: junit.Case) -> Result:
+        file, classes = split(case.classname or case.name)
+        if not case.classname:
+            return replace(case, message=_error_in(case.detail)).result(file, file, is_test=False)
+        return replace(case, is_error=True).result("::".join([file, *classes, case.name]), file)
+
+    reading = junit.read_cases([report], convert)
+    reading.results = _one_for_each_test(reading.results)
+    return reading
+
+
+def _read_console(text: str, traces: Traces) -> Reading:
+    sections = dict(reversed(_SECTION.findall(text)))
+    lines = [(word, node, "") for node, word in _VERBOSE.findall(text)] + _LISTED.findall(text)
+    results: list[Result] = []
+    for word, node, message in lines:
+        path, separator, name = node.partition("::")
+        file = traces.relative(path)
+        if word in ("FAILED", "ERROR"):
+            detail = sections.get(name.replace("::", ".") or path, "")
+            message = _error_in(detail) if detail else message
+            results.append(failure(file + separator + name, detail, file, message=message, is_test=bool(name)))
+        else:
+            outcome: Outcome = "passed" if "PASS" in word else "skipped"
+            results.append(Result(file + separator + name, outcome, file=file))
+    reading = Reading(_one_for_each_test(results))
+    if not (summaries := _SUMMARY.findall(text)):
+        reading.cut_short(f"pytest printed no summary: the command {traces.ending}")
+        return reading
+    counted: dict[Outcome, str] = {"passed": "x?passed", "skipped": "skipped|xfailed"}
+    for outcome, words in counted.items():
+        named = sum(result.outcome == outcome for result in reading.results)
+        reading.add_unnamed(outcome, count_of(words, summaries[-1]) - named)
+    if count_of("failed|errors?", summaries[-1]) and all(result.outcome != "failed" for result in reading.results):
+        reading.cut_short("pytest counted failures without naming them")
+    return reading
+
+
+def _error_in(detail: str) -> str:
+    """The last exception among the lines that pytest marks with E."""
+    blocks = re.findall(r"(?:^E .*\n?)+", detail, re.M)
+    if not blocks:
+        return headline(detail)
+    lines = [line[1:].strip() for line in blocks[-1].splitlines()]
+    return lines[-1] if lines[0].startswith('File "') else lines[0]
+
+
+def _one_for_each_test(results: list[Result]) -> list[Result]:
+    """A test that also fails in teardown is listed twice. Its first failure stands."""
+    kept: dict[str, Result] = {}
+    for result in results:
+        if result.id not in kept or kept[result.id].outcome != "failed":
+            kept[result.id] = result
+    return list(kept.values())
+
+
+RUNNER = Runner("pytest", r"\bpy\.?test\b", read, prepare, selects=True)

@@ -1,0 +1,120 @@
+"""The Test Anything Protocol, with subtests and YAML details."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from ....state.results import Result
+from .interface import Outcome, Reading, Runner, Traces, failure
+
+_POINT = re.compile(r"( *)(not )?ok(?: +\d+)?(?: +-)?(?: +(.*?))??(?: +# *(?i:(skip|todo))\S*.*| +# time=.*)?$")
+_PLAN = re.compile(r"1\.\.(\d+)(?: *#.*)?$")
+_KEPT_LINES = 200
+
+
+@dataclass(slots=True)
+class Point:
+    name: str
+    outcome: Outcome
+    depth: int
+    before: list[str]  # The comments since the last point.
+    after: list[str] = field(default_factory=list[str])  # The details that follow it.
+    children: list["Point"] = field(default_factory=list["Point"])
+
+    def value(self, key: str) -> str:
+        """The first line of a YAML field."""
+        match = re.search(rf"^ *{key}: *(?:[|>]-?\n *)?(.*)", "\n".join(self.after), re.M)
+        text = match[1] if match else ""
+        return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
+
+    def leaves(self, titles: tuple[str, ...] = ()) -> Iterator[tuple[str, "Point"]]:
+        """The tests under this one. A group counts only for a failure of its own."""
+        titles = (*titles, self.name)
+        for child in self.children:
+            yield from child.leaves(titles)
+        if not self.children or (self.outcome == "failed" and all(c.outcome != "failed" for c in self.children)):
+            yield " > ".join(titles), self
+
+
+@dataclass
+class Stream:
+    points: list[Point] = field(default_factory=list[Point])
+    planned: int | None = None
+    bailed: str = ""
+
+    def reading(self, results: Iterable[Result], traces: Traces) -> Reading:
+        reading = Reading(list(results))
+        if self.bailed:
+            reading.cut_short(self.bailed)
+        elif self.planned is None:
+            reading.cut_short(f"the TAP output has no plan: the command {traces.ending}")
+        elif len(self.points) < self.planned:
+            reading.cut_short(f"{self.planned - len(self.points)} of {self.planned} tests did not run")
+        return reading
+
+
+def parse(lines: Iterable[str]) -> Stream | None:
+    stream, comments, announced, in_yaml = Stream(), list[str](), False, False
+    last: Point | None = None
+    for line in lines:
+        if in_yaml or (line.strip() == "---" and line[0] == " "):
+            in_yaml = line.strip() != "..."
+        elif match := _POINT.match(line):
+            last, comments = _add_point(stream.points, match, comments), []
+            continue
+        elif plan := _PLAN.match(line):
+            stream.planned = (stream.planned or 0) + int(plan[1])
+        elif line.startswith("Bail out!"):
+            stream.bailed = line
+        elif line.startswith("#") and len(comments) < _KEPT_LINES:
+            comments.append(line[1:].removeprefix(" "))
+        announced |= line.startswith("TAP version")
+        if last and last.outcome == "failed" and len(last.after) < _KEPT_LINES and line.startswith((" ", "#")):
+            last.after.append(line)
+    return stream if announced or (stream.planned is not None and (stream.points or stream.bailed)) else None
+
+
+def _add_point(points: list[Point], match: re.Match[str], comments: list[str]) -> Point:
+    indent, failed, name, directive = match.groups()
+    outcome: Outcome = "skipped" if directive and (not failed or directive.lower() == "todo") else "passed"
+    outcome = "failed" if failed and outcome == "passed" else outcome
+    point = Point(re.sub(r"\\([#\\])", r"\1", name or "test"), outcome, len(indent), comments if failed else [])
+    # Subtests come before their parent's line.
+    while points and points[-1].depth > point.depth:
+        point.children.append(points.pop())
+    point.children.reverse()
+    points.append(point)
+    return point
+
+
+def streams(traces: Traces) -> list[Stream]:
+    """The TAP files that the run wrote, else its console."""
+    sources = [replace(traces, console=report) for report in traces.reports if report.suffix == ".tap"] or [traces]
+    return [stream for source in sources if (stream := parse(source.lines()))]
+
+
+def result(test: str, point: Point, file: str | None = None) -> Result:
+    if point.outcome != "failed":
+        return Result(test, point.outcome, file=file)
+    detail = "\n".join(line.removeprefix("#") for line in point.after)
+    said = point.value("error") or point.value("message")
+    message = ": ".join(filter(None, [point.value("name"), said])) if said else ""
+    is_exception = re.search(r"(?<!Assertion)(Error|Exception)\b", message or detail)
+    default = "runtime" if is_exception else "assertion"
+    message = message or ("" if is_exception else f"not ok: {point.name}")
+    return failure(test, detail, file, message=message, default=default, is_test=not point.children)
+
+
+def read(traces: Traces) -> Reading | None:
+    if not (found := streams(traces)):
+        return None
+    package = traces.relative(".")
+    prefix = "" if package == "." else f"{package}::"
+    whole = Reading()
+    for stream in found:
+        results = (result(prefix + name, leaf) for point in stream.points for name, leaf in point.leaves())
+        whole.add(stream.reading(results, traces))
+    return whole
+
+
+RUNNER = Runner("tap", r"\b(bats|tape?|prove)\b", read)

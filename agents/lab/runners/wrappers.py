@@ -1,0 +1,119 @@
+"""Sees through make, package scripts, shell scripts and tox to the commands that they run. Nothing is executed."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ....state.errors import UsageError
+from ....state.text import read_text
+
+_SEPARATOR = re.compile(r"&&|\|\||[;|\n()]")
+_PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun", "turbo", "lerna", "nx", "npm-run-all", "run-s", "run-p"}
+_WORKSPACE_RUN = re.compile(r"\s(-r|--recursive|--workspaces?|-ws?|--filter|-F|workspaces)\b|\b(turbo|lerna|nx)\b")
+_TASK_FILES = {
+    "tox": ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
+    "nox": ("noxfile.py",),
+    "just": ("justfile", "Justfile"),
+    "task": ("Taskfile.yml",),
+    "hatch": ("pyproject.toml",),
+    "poe": ("pyproject.toml",),
+}
+_MOST_SCRIPTS = 200
+
+
+def scripts_behind(root: Path, command: str) -> str:
+    """The command and every script or recipe that it is seen to run, a line or more each."""
+    found = [(root, command)]
+    for folder, text in found:  # Grows as it is read.
+        for script in _called_by(folder, text):
+            if script not in found and len(found) < _MOST_SCRIPTS:
+                found.append(script)
+    return "\n".join(text for _, text in found)
+
+
+def starting_folder(root: Path, command: str) -> Path:
+    """Where `cd sub && ...` runs."""
+    match = re.match(r"""\s*\(?\s*cd +(?:"([^"]+)"|'([^']+)'|([^\s;&]+))\s*(?:&&|;)""", command)
+    return root / (match[1] or match[2] or match[3]) if match else root
+
+
+def text_of(path: Path) -> str:
+    """A small text file, or nothing."""
+    try:
+        return read_text(path, limit=1_000_000) if path.is_file() else ""
+    except (UsageError, OSError):
+        return ""
+
+
+def package_json(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text_of(folder / "package.json")))
+    except (ValueError, TypeError):
+        return {}
+
+
+def package_scripts(folder: Path) -> dict[str, str]:
+    try:
+        return {str(name): str(script) for name, script in package_json(folder)["scripts"].items()}
+    except (KeyError, AttributeError):
+        return {}
+
+
+def workspace_packages(root: Path) -> list[Path]:
+    manifests = (*root.glob("*/package.json"), *root.glob("[!.]*/*/package.json"))
+    return sorted(path.parent for path in manifests if "node_modules" not in path.relative_to(root).parts)
+
+
+def make_rules(folder: Path) -> dict[str, tuple[list[str], str]]:
+    """Each target's prerequisites and recipe, with plain variables filled in."""
+    text = next(filter(None, (text_of(folder / name) for name in ("GNUmakefile", "makefile", "Makefile"))), "")
+    text = text.replace("\\\n", " ")
+    variables = {"MAKE": "make", **dict(re.findall(r"(?m)^(?:export +)?(\w+) *[:?+]*= *(.*)", text))}
+    exports = "".join(re.findall(r"(?m)^export .*\n", text))
+    for _ in range(3):
+        text = re.sub(r"\$[({](\w+)[)}]", lambda use: variables.get(use[1], use[0])[:1000], text)
+    rules: dict[str, tuple[list[str], str]] = {}
+    for targets, needs, inline, recipe in re.findall(
+        r"(?m)^([^\s#=:][^=:\n]*)::?(?!=)([^;\n]*)(.*)((?:\n+\t.*)*)", text
+    ):
+        for target in targets.split():
+            earlier = rules.get(target, ([], exports))
+            rules[target] = ([*earlier[0], *needs.split()], earlier[1] + inline + recipe)
+    return rules
+
+
+def _called_by(folder: Path, text: str) -> Iterator[tuple[Path, str]]:
+    for command in _SEPARATOR.split(re.sub(r"(?m)^\s*#.*", "", text)):
+        words = [word.strip("'\"@") for word in command.split()]
+        if words[:1] == ["cd"] and len(words) > 1:
+            folder = folder / " ".join(words[1:])
+        if "make" in words:
+            yield from _recipes(folder, words[words.index("make") + 1 :])
+        if _PACKAGE_MANAGERS.intersection(words) and words[:2] != ["bun", "test"]:
+            for package in [folder, *(workspace_packages(folder) if _WORKSPACE_RUN.search(command) else ())]:
+                scripts = package_scripts(package)
+                yield from ((package, scripts[word]) for word in words if word in scripts)
+        for word in words:
+            yield from ((folder, _task_commands(folder / name)) for name in _TASK_FILES.get(word, ()))
+            is_script = word.endswith((".sh", ".bash")) or ("/" in word and word == words[0])
+            if is_script and (word.endswith("sh") or re.match(r"#!.*sh\b", text_of(folder / word))):
+                yield folder, re.sub(r"(?m)^\s*#.*", "", text_of(folder / word))
+
+
+def _recipes(folder: Path, arguments: list[str]) -> Iterator[tuple[Path, str]]:
+    if "-C" in arguments[:-1]:
+        folder = folder / arguments[arguments.index("-C") + 1]
+    rules = make_rules(folder)
+    default = [name for name in rules if not name.startswith(".")][:1]
+    targets = [word for word in arguments if word in rules] or default
+    for target in targets:  # Grows as it is read.
+        needs, recipe = rules[target]
+        targets += [need for need in needs if need in rules and need not in targets]
+        yield folder, recipe
+
+
+def _task_commands(path: Path) -> str:
+    """The lines of a task runner's file that start a Python test runner."""
+    return "\n".join(re.findall(r"(?m)^.*(?:pytest[\s\"']|pytest$|unittest|manage\.py).*", text_of(path)))

@@ -1,0 +1,34 @@
+"""Running a suite for real, reading saved output, and saying in short what came of either."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gsd_debug.agents.lab.runners.interface import Traces
+from gsd_debug.agents.lab.runners.reading import read_run
+from gsd_debug.agents.lab.suite import run_suite
+from gsd_debug.agents.lab.workshop import open_workshop
+
+
+def need(program):
+    """Skip without the program, except in CI, which installs them all."""
+    if not shutil.which(program):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is missing: run .ci/toolchains")
+
+
+def run(repo, command, *, sandbox="off", changes=None, undo=True, timeout=180, **options):
+    with open_workshop(repo.project, sandbox=sandbox) as workshop, workshop.view(changes, undo=undo) as view:
+        return run_suite(view, command, timeout=timeout, **options)
+
+
+def read_output(console, *, command="./check", status=1, reports=()):
+    """The reading of a console file and reports from a project at /project."""
+    traces = Traces(Path("/project"), Path("/project"), f"exited with status {status}", console, list(reports))
+    return read_run(traces, command, status)[1]
+
+
+def outcomes(suite):
+    """Each id with its outcome, or for a failure its category."""
+    return {result.id: result.category or result.outcome for result in suite.results}
