@@ -117,7 +117,7 @@ def _parsed(path: Path, text: str) -> dict[str, object]:
     import tomllib
 
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text.replace("\xa0", " "))  # Text copied from a web page has no-break spaces.
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else ""

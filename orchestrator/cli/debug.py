@@ -8,6 +8,7 @@ from ...state.session import Symptoms
 from ..settings import Settings
 from . import interrupts
 from .commands import COMMANDS, is_debug_command
+from .debug_continue import resume
 from .debug_list import print_sessions
 from .lines import BLANK, line
 from .options import EVERY_SETTING, Presentation, Sectioned, with_presentation, with_settings
@@ -52,7 +53,7 @@ def command(
         print_sessions(project, as_json=presentation.as_json)
         return
     if text in slugs:
-        run_session(project, settings, presentation, lambda flow: flow.resume(text))
+        resume(project, settings, presentation, text)
     if text:
         run_session(project, settings, presentation, lambda flow: flow.start(text, symptoms))
 

@@ -1,10 +1,16 @@
 """`gsd debug continue`."""
 
+import os
+from typing import NoReturn
+
 import click
 
 from ...state.errors import UsageError
 from ...state.project import Project
+from ...state.store import SessionStore
+from ..configuration import variable_name
 from ..settings import Settings
+from . import output
 from .options import EVERY_SETTING, Option, Presentation, Sectioned, with_presentation, with_settings
 from .prose import read_prose
 from .run import run_session
@@ -24,7 +30,20 @@ from .slugs import complete_slug
 @with_presentation
 def command(slug: str, answer: str | None, project: Project, settings: Settings, presentation: Presentation) -> None:
     """Resume a session from its file, with a fresh agent. SLUG may be shortened."""
-    text = None if answer is None else read_prose(answer, "--answer")
+    stored = SessionStore(project).read(slug)
+    for warning in stored.warnings:
+        output.warn(warning)
+    waiting = stored.session.checkpoint
+    text = None if answer is None else read_prose(answer, "--answer", echo=not (waiting and waiting.secret_name))
     if text == "":
         raise UsageError("--answer is empty. Leave it out to see the question again.")
-    run_session(project, settings, presentation, lambda flow: flow.resume(slug, text))
+    resume(project, settings, presentation, slug, text)
+
+
+def resume(
+    project: Project, settings: Settings, presentation: Presentation, slug: str, answer: str | None = None
+) -> NoReturn:
+    flags = click.get_current_context().params
+    if not (flags["mode"] or flags["diagnose"] or os.environ.get(variable_name("mode"))):
+        settings = settings.model_copy(update={"mode": None})  # A file's mode is for new sessions.
+    run_session(project, settings, presentation, lambda flow: flow.resume(slug, answer))

@@ -20,7 +20,7 @@ def command(with_closed: bool, as_json: bool) -> None:
 
 def print_sessions(project: Project, *, with_closed: bool = False, as_json: bool = False) -> list[str]:
     """Returns the active sessions' slugs, as they are numbered."""
-    found = SessionStore(project).listing(resolved=with_closed)
+    found = SessionStore(project).listing(resolved=with_closed, brief=True)
     active = [stored.session for stored in found.sessions if stored.active]
     closed = [stored.session for stored in found.sessions if not stored.active]
     if as_json:

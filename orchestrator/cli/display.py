@@ -37,7 +37,7 @@ class Display:
         self._spent = Usage()
         self._last_started = ""
         self._crowded = False  # Whether several agents are at work, so that lines must name theirs.
-        self.cause_shown: RootCause | None = None
+        self._cause_shown = False
         self.question_shown: Checkpoint | None = None
         self.diff_shown = ""
 
@@ -84,9 +84,9 @@ class Display:
     def conclude(self, outcome: Outcome) -> None:
         """Say where the session stands and how to go on."""
         session, waiting = outcome.session, outcome.session.checkpoint
-        if session.root_cause and not self.cause_shown and session.status in ("root_cause_found", "fix_proposed"):
+        if session.root_cause and not self._cause_shown and session.status in ("root_cause_found", "fix_proposed"):
             self._show_cause(session.root_cause)
-        if waiting and waiting.kind != "root-cause" and waiting != self.question_shown:
+        if waiting and waiting != self.question_shown:
             self._print(views.checkpoint_lines(waiting, with_diff=waiting.diff != self.diff_shown), output.results())
         if outcome.report:
             output.say("\n" + outcome.report.rstrip())
@@ -121,7 +121,7 @@ class Display:
         return f"[{agent}] " if self._crowded else ""
 
     def _show_cause(self, cause: RootCause) -> None:
-        self.cause_shown = cause
+        self._cause_shown = True
         self._print(views.root_cause_lines(cause, self._excerpts.around(cause.file, cause.line)), output.results())
 
     def _work_on(self, text: str) -> None:

@@ -12,7 +12,8 @@ import click
 from ...state.errors import UsageError
 from ...state.session import Symptoms
 from ...state.text import TEXT_LIMIT, decode, is_binary, one_line, read_text, size_in_words, with_lf
-from . import output
+from . import interrupts
+from .lines import heading
 from .options import Callback, Option
 
 _SYMPTOMS = {
@@ -24,10 +25,10 @@ _SYMPTOMS = {
 }
 
 
-def read_prose(value: str, name: str) -> str:
-    """`name` is the option or argument, for messages."""
+def read_prose(value: str, name: str, *, echo: bool = True) -> str:
+    """`name` is the option or argument, for messages. `echo` matters when standard input is a terminal."""
     if value == "-":
-        text = _standard_input(name)
+        text = _typed(name, echo) if sys.stdin.isatty() and sys.platform != "win32" else _standard_input(name)
     elif value.startswith("@") and not value.startswith("@@"):
         text = _file(value[1:], name)
     else:
@@ -67,13 +68,19 @@ def _file(path: str, name: str) -> str:
     return read_text(Path(os.path.expanduser(path)))
 
 
+def _typed(name: str, echo: bool) -> str:
+    from .keyboard import Keyboard
+
+    with Keyboard(interrupts.cancel) as keyboard, keyboard.asking(keep_typed_ahead=True):
+        keyboard.show(heading(f"{name}: type or paste the text{'' if echo else ', which is not shown'}."))
+        return keyboard.read(echo=echo) or ""
+
+
 def _standard_input(name: str) -> str:
     readers = click.get_current_context().meta.setdefault("readers of standard input", [])
     if readers:
         raise UsageError(f"{name} cannot read standard input: {readers[0]} has read it. Use @FILE for one of them.")
     readers.append(name)
-    if sys.stdin.isatty():
-        output.note(f"{name}: type or paste the text, then press Ctrl-D on a new line.")
     data = sys.stdin.buffer.read(TEXT_LIMIT)
     if len(data) >= TEXT_LIMIT:
         raise UsageError(f"{name} on standard input is too large: the limit is {size_in_words(TEXT_LIMIT)}.")

@@ -42,7 +42,7 @@ def orchestrator(
 ) -> Generator["Orchestrator"]:
     from ..entry import Orchestrator
 
-    if settings.mode == "investigate_only" or not can_prompt(presentation):
+    if not can_prompt(presentation):
         yield Orchestrator(project, settings, Nobody(), display, interrupts.cancel)
         return
     from .keyboard import Keyboard

@@ -19,7 +19,12 @@ _HYPOTHESIS_MARKS: dict[str, Span] = {
 }
 _PROOFS: dict[str, Style] = {"proven": "green", "supported": "cyan", "unconfirmed": "yellow"}
 _ENDINGS: dict[Exit, Span] = {Exit.DONE: ("✓ ", "green"), Exit.UNAVAILABLE: ("✗ ", "red")}
-_QUESTIONS = {"human-verify": "Please verify", "need-input": "Input needed", "root-cause": "Your choice"}
+_QUESTIONS = {"human-verify": "Please verify", "need-input": "Input needed"}
+_OPTIONS = {
+    "Fix now": "spawn a fix agent; the tests judge its change",
+    "Plan fix": "write a plan from the findings",
+    "Manual fix": "you make the change",
+}
 
 
 def status_in_words(session: Session) -> str:
@@ -79,6 +84,11 @@ def root_cause_lines(cause: RootCause, excerpt: Iterable[Block] = ()) -> Iterato
 
 
 def checkpoint_lines(checkpoint: Checkpoint, *, with_diff: bool = True) -> Iterator[Line]:
+    if checkpoint.kind == "root-cause":
+        yield from (BLANK, line(checkpoint.message), *heading("Options:"))
+        for number, (option, meaning) in enumerate(_OPTIONS.items(), 1):
+            yield line(option, (f" ({meaning})", "dim"), lead=f"  {number}. ")
+        return
     if checkpoint.diff and with_diff:
         yield from (BLANK, *diff_lines(checkpoint.diff))
     yield from heading(f"{_QUESTIONS[checkpoint.kind]} ({checkpoint.kind})")
@@ -115,7 +125,7 @@ def status(project: Project, session: Session, file: str, *, active: bool) -> It
         yield from (*heading(title), *rows) if rows else ()
     if session.root_cause:
         yield from root_cause_lines(session.root_cause)
-    if session.checkpoint and session.checkpoint.kind != "root-cause":
+    if session.checkpoint:
         yield from checkpoint_lines(session.checkpoint)
     if active:
         yield from (BLANK, _go_on(f"gsd debug continue {shlex.quote(session.slug)}"))

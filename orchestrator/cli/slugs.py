@@ -9,5 +9,5 @@ def complete_slug(_context: click.Context, _argument: click.Parameter, start: st
     """Pass as an argument's `shell_complete`."""
     from ...state.store import SessionStore
 
-    slugs = (stored.session.slug for stored in SessionStore(Project.find()).listing().sessions)
+    slugs = (stored.session.slug for stored in SessionStore(Project.find()).listing(brief=True).sessions)
     return [slug for slug in slugs if slug.startswith(start) and slug.isprintable()]

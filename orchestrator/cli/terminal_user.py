@@ -1,24 +1,20 @@
 """The person at the terminal."""
 
 from collections.abc import Generator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal, TypeVar
 
+from ...state.errors import UsageError
 from ...state.session import Checkpoint
+from ..replies import choice_in
 from .display import Display
 from .keyboard import Keyboard
-from .lines import BLANK, Line, heading, line
+from .lines import Line, heading, line
 from .session_views import checkpoint_lines
 
 T = TypeVar("T")
 
 _LATER = "later"
-_AT_A_ROOT_CAUSE: dict[str | None, tuple[str, ...]] = {
-    "fix": ("1", "f", "fix", "fix now", "now"),
-    "plan": ("2", "p", "plan", "plan fix"),
-    "manual": ("3", "m", "manual", "manual fix"),
-    None: (_LATER,),
-}
 _APPROVALS: dict[Literal["yes", "always", "no"], tuple[str, ...]] = {
     "yes": ("y", "yes"),
     "always": ("a", "always"),
@@ -50,10 +46,8 @@ class TerminalUser:
     def answer(self, checkpoint: Checkpoint) -> str | None:
         with self._asking():
             self._display.question_shown = checkpoint
-            if checkpoint.kind == "root-cause":
-                return self._choose_a_fix(checkpoint)
             self._keyboard.show(checkpoint_lines(checkpoint, with_diff=checkpoint.diff != self._display.diff_shown))
-            return self._reply(checkpoint)
+            return self._choose_a_fix() if checkpoint.kind == "root-cause" else self._reply(checkpoint)
 
     def approve(self, command: str) -> Literal["yes", "always", "no"]:
         rows = [_spelt_out(row) for row in command.split("\n")]
@@ -70,27 +64,23 @@ class TerminalUser:
             self._keyboard.show(heading(question))
             return self._choose(choices, "[Y/n]" if default else "[y/N]", default)
 
-    def _choose_a_fix(self, checkpoint: Checkpoint) -> str | None:
-        if not self._display.cause_shown:
-            self._keyboard.show([BLANK, line(checkpoint.message)])
-        self._keyboard.show(
-            [
-                *heading("Options:"),
-                line("Fix now", (" (spawn a fix agent; the tests judge its change)", "dim"), lead="  1. "),
-                line("Plan fix", (" (write a plan from the findings)", "dim"), lead="  2. "),
-                line("Manual fix", (" (you make the change)", "dim"), lead="  3. "),
-            ]
-        )
-        return self._choose(_AT_A_ROOT_CAUSE, 'Choose 1, 2 or 3, or "later".', None)
+    def _choose_a_fix(self) -> str | None:
+        while (answer := self._read_or_leave("Choose 1, 2 or 3")) is not None:
+            with suppress(UsageError):
+                return choice_in(answer)
+        return None
 
     def _reply(self, checkpoint: Checkpoint) -> str | None:
         if checkpoint.secret_name:
             hint = f"Type or paste {checkpoint.secret_name}. It is not shown or saved"
         else:
             hint = "Type or paste your answer" if checkpoint.subject == "question" else "yes, or no and what is wrong"
+        return self._read_or_leave(hint, echo=not checkpoint.secret_name)
+
+    def _read_or_leave(self, hint: str, *, echo: bool = True) -> str | None:
         while True:
             self._keyboard.show([_hint(f'{hint}. "{_LATER}" leaves it waiting.')])
-            answer = self._keyboard.read(echo=not checkpoint.secret_name)
+            answer = self._keyboard.read(echo=echo)
             if answer is None or _word(answer) == _LATER:
                 return None
             if answer.strip():
@@ -116,7 +106,7 @@ def _hint(text: str) -> Line:
 
 
 def _word(answer: str) -> str:
-    return " ".join(answer.lower().replace("-", " ").split()).strip("\"'.)")
+    return answer.lower().strip(" \n\"'.")
 
 
 def _spelt_out(row: str) -> str:

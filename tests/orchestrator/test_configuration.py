@@ -72,6 +72,7 @@ TOML = '# Café\ntest_command = "pytest -k é"\nmode = "investigate_only"\n'
         TOML.encode("utf-16"),
         TOML.encode("utf-16-le"),
         TOML.encode("cp1252"),
+        TOML.replace(" ", "\xa0"),
         "[tool.gsd]\n" + TOML,
         "\n\n[GSD]\n\n" + TOML,
         TOML.replace("test_command", "Test-Command").replace("investigate_only", "Investigate-Only"),

@@ -1,0 +1,143 @@
+"""However a command ends, the user gets one line and the right status."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from gsd_debug.orchestrator.cli import interrupts
+from gsd_debug.orchestrator.cli.main import execute
+from gsd_debug.state.project import Project
+from support.repo import GSD
+
+SESSION = "# Debug: café\n\nStatus: investigating\n\n## Hypotheses Tested\n1. ❌ 状態 - no\n"
+
+
+@pytest.fixture(autouse=True)
+def in_the_project(repo, monkeypatch):
+    monkeypatch.chdir(repo.write({".planning/debug/café.md": SESSION}).root)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["debgu"], "Did you mean `gsd debug`?"),
+        (["list"], "Did you mean `gsd debug list`?"),
+        (["debug", "x", "--max-cots", "1"], "--max-cost"),
+        (["debug", "x", "--max-cost", "lots"], "--max-cost must be a number above 0, not 'lots'."),
+        (["debug", "x", "--diagnose", "--mode", "find_and_fix"], "--diagnose is short for"),
+        (["debug", "x", "--errors", "@missing.log"], "there is no file 'missing.log'"),
+        (["debug", "x", "--report", ".planning"], "--report cannot be written"),
+        (["debug", " "], "The description is empty."),
+        (["debug", "--actual", "It hangs"], "Symptoms need a description"),
+        (["debug", "--no-input", "list"], "Options follow the command"),
+        (["debug", "status"], "SLUG"),
+        (["debug", "status", "nothing\nlike it"], "nothing"),
+        (["debug", "continue", "café", "yes"], "Did you mean `gsd debug continue café [--answer TEXT]`?"),
+        (["debug", "continue", "café", "--answer", ""], "--answer is empty."),
+        (["quick"], "DESCRIPTION"),
+    ],
+)
+def test_wrong_usage(arguments, message, capsys, repo):
+    assert execute([*arguments, "--json"]) == 2
+    out, err = capsys.readouterr()
+    assert json.loads(out) == {"error": err.removeprefix("gsd: ").rstrip(), "exit_status": 2}
+    assert message in err
+    assert err.count("\n") == 1
+    assert os.listdir(repo.project.sessions_dir) == ["café.md"]
+
+
+@pytest.mark.parametrize(
+    ("error", "line"),
+    [
+        (OSError(errno.EMFILE, "Too many open files", "a.py"), "gsd: Too many open files: a.py.\n"),
+        (KeyError("x"), "gsd: Internal error (KeyError: 'x'). GSD_TRACEBACK=1 shows where.\n"),
+    ],
+)
+def test_an_unexpected_failure(error, line, capsys, monkeypatch):
+    def fail():
+        raise error
+
+    monkeypatch.setattr(Project, "find", fail)
+    assert execute(["debug", "list"]) == 4
+    assert capsys.readouterr() == ("", line)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_unwinds_once_and_exits_130(number, capsys, monkeypatch):
+    cleaned = []
+
+    def signalled():
+        try:
+            signal.raise_signal(number)
+        finally:
+            signal.raise_signal(number)  # As `timeout` and `make` pass it on.
+            cleaned.append(interrupts.cancel.is_set())
+
+    monkeypatch.setattr(Project, "find", signalled)
+    assert execute(["debug", "list", "--json"]) == 130
+    assert json.loads(capsys.readouterr().out) == {"error": "Interrupted.", "exit_status": 130}
+    assert cleaned == [True]
+
+
+def test_version(capsys):
+    assert execute(["--version"]) == 0
+    assert capsys.readouterr().out == f"gsd {version('gsd-debug')}\n"
+
+
+def test_a_closed_pipe_is_no_error():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([GSD, "debug", "list"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_is_an_error():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([GSD, "debug", "list", "--json"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (4, "gsd: No space left on device: standard output.\n")
+
+
+def test_an_ascii_locale(repo):
+    done = repo.gsd("debug", "status", "caf", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "x Eliminated: ?? - no" in done.stdout
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["debug", "--help"], ["debug", "list"]])
+def test_quick_commands_import_nothing_heavy(arguments):
+    heavy = {"rich", "jinja2", "anthropic", "gsd_debug.orchestrator.entry"}
+    script = f"""
+import sys
+from gsd_debug.orchestrator.cli.main import execute
+assert execute({arguments}) == 0
+assert not {heavy} & set(sys.modules), {heavy} & set(sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("gsd de", ["debug", "demo"]),
+        ("gsd debug c", ["continue", "close"]),
+        ("gsd debug continue ", ["café"]),
+        ("gsd debug close café c", ["café"]),
+        ("gsd debug status café --j", ["--json"]),
+        ("gsd debug it fails --mode i", ["investigate_only"]),
+    ],
+)
+def test_completion(typed, offered, capfd, monkeypatch):
+    monkeypatch.setenv("_GSD_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", typed)
+    monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
+    assert execute([]) == 0
+    assert capfd.readouterr().out.split() == [f"plain,{word}" for word in offered]
