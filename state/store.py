@@ -89,9 +89,10 @@ class SessionStore:
     @contextmanager
     def open(self, slug: str, *, closing: bool = False) -> Generator[OpenSession]:
         """Hold an active session. With `closing`, also one that says resolved and was never moved."""
-        slug = self._find(slug).slug
+        wanted = self._find(slug)
+        slug = wanted.slug
         with hold(self._lock(slug), f"the session {slug}"):
-            entry = self._find(slug)  # The last holder may have closed it.
+            entry = self._find(wanted.file)  # The last holder may have closed it.
             file = self._load(entry)
             if entry.is_closed or (file.data["status"] == "resolved" and not closing):
                 raise UsageError(
@@ -99,6 +100,11 @@ class SessionStore:
                 )
             with self._held(self._project.root / entry.file, file) as opened:
                 yield opened
+
+    def file_of(self, slug: str) -> str:
+        """Where the session is, or would be if it were saved."""
+        known = (entry.file for entry in self._entries(closed=True) if entry.slug == slug)
+        return next(known, self._project.relative(self._project.sessions_dir / f"{slug}.md"))
 
     def in_use(self, slug: str) -> bool:
         try:
@@ -154,8 +160,8 @@ class SessionStore:
         name = comparable(wanted.strip().rpartition("/")[2]).removesuffix(".md")
         is_closed_path = wanted.rpartition("/")[0].endswith(_CLOSED_FOLDERS)
         entries = [entry for entry in entries if entry.is_closed or not is_closed_path]
-        if exact := [entry for entry in entries if comparable(entry.slug).removesuffix(".md") == name]:
-            return next((entry for entry in exact if entry.slug == wanted), exact[0])
+        if exact := [entry for entry in entries if comparable(entry.slug) == name]:
+            return next((entry for entry in exact if wanted in (entry.slug, entry.file)), exact[0])
         starting = [entry for entry in entries if name and comparable(entry.slug).startswith(name)]
         starting = [entry for entry in starting if not entry.is_closed] or starting
         if len(starting) == 1:

@@ -1,0 +1,28 @@
+"""`gsd add-todo`."""
+
+import click
+from pydantic import BaseModel
+
+from ...state.project import Project
+from ...state.store import SessionStore
+from ..handoff.todo import write_todo
+from . import output
+from .slugs import complete_slug
+
+
+class WrittenTodo(BaseModel):
+    slug: str
+    todo: str
+
+
+@click.command()
+@click.argument("slug", shell_complete=complete_slug)
+@output.json_option
+def command(slug: str, as_json: bool) -> None:
+    """Write a todo from a session's findings. SLUG may be shortened. Calls no model."""
+    project = Project.find()
+    session = SessionStore(project).read(slug).session
+    todo = project.relative(write_todo(project, session))
+    output.say(f"Wrote the todo for {session.slug}: {todo}")
+    if as_json:
+        output.print_json(WrittenTodo(slug=session.slug, todo=todo))

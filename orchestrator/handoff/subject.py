@@ -1,0 +1,96 @@
+"""What a plan and a todo both draw from a session."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...agents.lab.git import project_files
+from ...state.project import Project
+from ...state.redaction import Redactor, map_strings
+from ...state.session import Session
+from ...state.store import SessionStore
+from ...state.text import clip, one_line, printable
+
+_LONGEST_VALUE = 6000
+_PATH = re.compile(r"[\w@\[][\w./@\[\]-]{0,300}+")
+
+
+@dataclass(frozen=True)
+class Subject:
+    session: Session  # Redacted, and with each text bounded.
+    debug_file: str
+    files: list[str]  # Where the fix belongs, as far as the findings say.
+
+    @classmethod
+    def of(cls, project: Project, session: Session) -> "Subject":
+        redactor = Redactor.for_project(project)
+        shown = map_strings(session, lambda text: clip(redactor.redact(printable(text)), _LONGEST_VALUE))
+        return cls(shown, SessionStore(project).file_of(session.slug), _files(project, session))
+
+    @property
+    def title(self) -> str:
+        session = self.session
+        return one_line(session.description or session.symptoms.actual or session.slug.replace("-", " "), 120)
+
+    def render(self, template: str, inert: Callable[[str], str], **values: Any) -> str:
+        """`inert` makes any text safe for the kind of file. Only the `yaml` filter's output is spared it."""
+
+        def finalize(value: object) -> str:
+            return value if isinstance(value, _Yaml) else inert(str(value))
+
+        environment = Environment(
+            loader=FileSystemLoader(Path(__file__).parent),
+            undefined=StrictUndefined,
+            finalize=finalize,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters |= {"yaml": _yaml, "line": one_line}
+        shared = {"session": self.session, "cause": self.session.root_cause, "symptoms": self.session.symptoms}
+        return environment.get_template(template).render(
+            shared | values, title=self.title, debug_file=self.debug_file, files=self.files
+        )
+
+
+class _Yaml(str):
+    """A scalar that is safe in front matter."""
+
+
+def _yaml(text: str) -> _Yaml:
+    line = one_line(text, 400)
+    if re.fullmatch(r"[\w.][\w./-]*[./][A-Za-z]\w*(?::\d+)?", line):  # A path needs no quotes.
+        return _Yaml(line)
+    quoted = json.dumps(line, ensure_ascii=False)
+    # Readers of these files look for tags and for `---` without regard to quotes.
+    return _Yaml(re.sub(r"<(?=[/!?\w])|-(?=--)|[\ufffe\uffff]", lambda match: f"\\u{ord(match[0]):04x}", quoted))
+
+
+def _files(project: Project, session: Session) -> list[str]:
+    cause = session.root_cause
+    if cause and cause.file:
+        patched = re.findall(r"^\+\+\+ b/([^\t\n]+)", cause.patch, re.MULTILINE)
+        return list(dict.fromkeys([cause.file, *(file for file in patched if (project.root / file).is_file())]))
+    by_name: dict[str, list[str]] = {}
+    for file in project_files(project):
+        by_name.setdefault(file.rpartition("/")[2], []).append(file)
+    conclusions = f"{cause.solution} {cause.summary}" if cause else session.hypothesis
+    evidence = " ".join(f"{item.location} {item.text}" for item in session.evidence)
+    found = _named(conclusions, by_name) or _named(evidence, by_name) or [each.file for each in session.suspects[:3]]
+    absent = [item.location.partition(":")[0] for item in session.evidence if item.location]
+    return list(dict.fromkeys(found or absent))[:10]
+
+
+def _named(text: str, by_name: dict[str, list[str]]) -> list[str]:
+    """The project's files that `text` names, by a path or by an ending that only one of them has."""
+    words = dict.fromkeys(word.rstrip(".") for word in _PATH.findall(text) if "." in word.rstrip("."))
+    found: list[str] = []
+    for word in words:
+        matches = [file for file in by_name.get(word.rpartition("/")[2], []) if f"/{file}".endswith(f"/{word}")]
+        found += [word] if word in matches else matches if len(matches) == 1 else []
+    return found
