@@ -1,0 +1,73 @@
+"""Repeats each test in its own process, which is nearly free, and says if an outcome varies. PYTEST_DONT_REWRITE
+
+That is only a hint: a test need not be repeatable in one process. Fresh processes then measure the rate.
+"""
+
+# pyright: basic, reportMissingImports=false
+import copy
+import inspect
+import os
+import unittest
+from time import monotonic  # Bound now, as tests freeze the clock.
+
+import _gsd_values as values
+
+EVENTS = os.path.join(os.path.dirname(__file__), "events")
+REPEATS = 30
+SECONDS = 0.1  # For all tests together.
+
+spent = 0.0
+repeating = False
+
+
+def install():
+    run = unittest.TestCase.run
+
+    def passes(case):
+        result = unittest.TestResult()
+        run(copy.copy(case), result)
+        return result.wasSuccessful()
+
+    def run_and_repeat(case, result=None):
+        unused, started = copy.copy(case), monotonic()
+        outcome = run(case, result)
+        repeat(lambda: passes(unused), monotonic() - started)
+        return outcome
+
+    unittest.TestCase.run = run_and_repeat
+
+
+def pytest_configure(config):
+    import pytest
+
+    class Repeater:
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_runtest_call(self, item):
+            started = monotonic()
+            yield
+            if type(item) is pytest.Function and not inspect.iscoroutinefunction(item.obj):
+                repeat(lambda: item.runtest() is None, monotonic() - started)
+
+    config.pluginmanager.register(Repeater())
+
+
+def repeat(passes, cost):
+    global spent, repeating
+    if repeating:
+        return
+    repeating = True
+    outcomes = set()
+    for _ in range(REPEATS):
+        if spent + cost > SECONDS or len(outcomes) > 1:
+            break
+        started = monotonic()
+        try:
+            outcomes.add(values.within(1, passes))
+        except BaseException:
+            outcomes.add(False)
+        cost = monotonic() - started
+        spent += cost
+    repeating = False
+    if len(outcomes) > 1:
+        with open(EVENTS, "a") as file:
+            file.write("varies\n")
