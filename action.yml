@@ -1,0 +1,168 @@
+name: gsd-debug
+description: Find the root cause of a failed build, and keep the session so that you can go on with it locally.
+branding:
+  icon: search
+  color: orange
+
+inputs:
+  description:
+    description: What went wrong, in a sentence.
+    default: The build failed
+  log:
+    description: A file with the failed job's output, relative to the workspace.
+  junit:
+    description: JUnit XML reports of the failed job, relative to the workspace. One path or glob on each line.
+  test-command:
+    description: The command that runs the tests. It is detected where that is obvious.
+  repro-command:
+    description: A command that fails while the bug is there.
+  failing:
+    description: The ids of the tests to investigate, one on each line. By default, those that match the failure.
+  good:
+    description: A revision that worked, for bisecting. It needs a checkout with enough history.
+  working-directory:
+    description: The project's folder, relative to the workspace.
+    default: .
+  anthropic-api-key:
+    description: Without a key, as on a pull request from a fork, the action still reports the evidence.
+  commands:
+    description: >-
+      Which commands may run. With `restricted`, the test and repro commands run, and a command that the model wrote
+      runs only if the runner has a working bubblewrap sandbox. With `any`, the model's commands run with or without
+      one, and can reach whatever the job can.
+    default: restricted
+  model:
+    description: The model's name.
+  max-cost:
+    description: The most that the run may spend, in dollars.
+  evidence-seconds:
+    description: The time for measurements before the first model call.
+  artifact-name:
+    description: The name of the artifact with the session and its reports. Each job of a matrix needs its own.
+    default: gsd-debug
+
+outputs:
+  outcome:
+    description: root-cause, question, inconclusive, or evidence-only when no model was used.
+    value: ${{ steps.investigate.outputs.outcome }}
+  status:
+    description: The session's status.
+    value: ${{ steps.investigate.outputs.status }}
+  slug:
+    description: The session's name, for `gsd debug continue`.
+    value: ${{ steps.investigate.outputs.slug }}
+  root-cause:
+    description: The root cause on one line, if there is one.
+    value: ${{ steps.investigate.outputs.root-cause }}
+  proof:
+    description: proven, supported or unconfirmed, if there is a root cause.
+    value: ${{ steps.investigate.outputs.proof }}
+  file:
+    description: The file of the root cause, or else of the top suspect, from the root of the repository.
+    value: ${{ steps.investigate.outputs.file }}
+  line:
+    description: The line in that file.
+    value: ${{ steps.investigate.outputs.line }}
+  question:
+    description: What the investigation needs to know, if it stopped to ask.
+    value: ${{ steps.investigate.outputs.question }}
+  cost-usd:
+    description: What the run spent.
+    value: ${{ steps.investigate.outputs.cost-usd }}
+  report:
+    description: The path of the markdown report.
+    value: ${{ steps.investigate.outputs.report }}
+  sarif:
+    description: The path of the SARIF file.
+    value: ${{ steps.investigate.outputs.sarif }}
+
+runs:
+  using: composite
+  steps:
+    # gsd gets a Python of its own and stays off the PATH, so that the project's tests run as they did.
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - id: install
+      name: Install gsd-debug
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        tool="$RUNNER_TEMP/gsd-debug"
+        "$PYTHON" -I -m venv --clear "$tool"
+        "$tool/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        echo "bin=$tool/bin" >> "$GITHUB_OUTPUT"
+
+    # Inputs reach the script as variables and gsd as single arguments: none is ever read as shell text.
+    - id: investigate
+      name: Investigate
+      shell: bash
+      env:
+        TOOL_BIN: ${{ steps.install.outputs.bin }}
+        ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key || env.ANTHROPIC_API_KEY }}
+        INPUT_DESCRIPTION: ${{ inputs.description }}
+        INPUT_LOG: ${{ inputs.log }}
+        INPUT_JUNIT: ${{ inputs.junit }}
+        INPUT_TEST_COMMAND: ${{ inputs.test-command }}
+        INPUT_REPRO_COMMAND: ${{ inputs.repro-command }}
+        INPUT_FAILING: ${{ inputs.failing }}
+        INPUT_GOOD: ${{ inputs.good }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_COMMANDS: ${{ inputs.commands }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_MAX_COST: ${{ inputs.max-cost }}
+        INPUT_EVIDENCE_SECONDS: ${{ inputs.evidence-seconds }}
+      run: |
+        out=$(mktemp -d "$RUNNER_TEMP/gsd-run.XXXXXX")
+        arguments=(--mode investigate_only --no-input --json --report "$out/report.md" --sarif "$out/report.sarif")
+        option() { if [ -n "$2" ]; then arguments+=("$1=$2"); fi; }
+        absolute() { case $1 in /*) printf %s "$1" ;; *) printf %s "$PWD/$1" ;; esac; }
+
+        case $INPUT_COMMANDS in
+          restricted) unset GSD_YES ;;
+          any) arguments+=(--yes) ;;
+          *) echo "::error::The input 'commands' must be 'restricted' or 'any'."; exit 2 ;;
+        esac
+        option --test-command "$INPUT_TEST_COMMAND"
+        option --repro-command "$INPUT_REPRO_COMMAND"
+        option --good "$INPUT_GOOD"
+        option --model "$INPUT_MODEL"
+        option --max-cost "$INPUT_MAX_COST"
+        option --evidence-seconds "$INPUT_EVIDENCE_SECONDS"
+        while IFS= read -r id; do option --failing "$id"; done <<< "$INPUT_FAILING"
+
+        # A job that failed early may have written neither a log nor a report.
+        if [ -f "$INPUT_LOG" ]; then
+          option --errors "@$(absolute "$INPUT_LOG")"
+        elif [ -n "$INPUT_LOG" ]; then
+          echo "::warning::The input 'log' names no file, so the run goes on without it."
+        fi
+        shopt -s globstar 2> /dev/null || true
+        IFS=$'\n'
+        for report in $INPUT_JUNIT; do
+          if [ -f "$report" ]; then
+            option --junit "$(absolute "$report")"
+          else
+            echo "::warning::A line of the input 'junit' matches no file, so the run goes on without it."
+          fi
+        done
+
+        cd -- "$INPUT_WORKING_DIRECTORY" 2> /dev/null || { echo "::error::'working-directory' is no folder."; exit 2; }
+        status=0
+        "$TOOL_BIN/gsd" debug "${arguments[@]}" -- "$INPUT_DESCRIPTION" > "$out/result.json" || status=$?
+        "$TOOL_BIN/python" -I -m gsd_debug.orchestrator.reports.action "$out"
+        # An inconclusive run (1) and a question (3) are outputs, not failures.
+        case $status in 0 | 1 | 3) ;; *) exit "$status" ;; esac
+
+    - name: Keep the session
+      if: ${{ always() && steps.investigate.outputs.artifact }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.investigate.outputs.artifact }}
+        include-hidden-files: true
+        overwrite: true

@@ -1,0 +1,1 @@
+"""A session or its evidence, written for people and tools in CI."""

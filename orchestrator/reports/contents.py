@@ -1,0 +1,139 @@
+"""What a report says, whichever format it takes and whether or not there is a session."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...state.findings import Findings, Suspect
+from ...state.project import Project
+from ...state.redaction import Redactor
+from ...state.session import Evidence, Hypothesis, RootCause, Session
+from .sources import Excerpt, Sources
+
+_SUSPECTS = 10
+_PROOFS = {
+    "proven": "The check fails as the code stands and passes with the patch.",
+    "supported": "Backed by evidence, but no experiment has shown it.",
+    "unconfirmed": "Nothing has confirmed this. Treat it as a lead.",
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Everything in it is redacted, and none of it is yet escaped."""
+
+    session: Session  # With no slug where there is only evidence.
+    findings: Findings  # Empty for a session, which has taken them in as its evidence.
+    message: str
+    sources: Sources
+
+    @classmethod
+    def of(cls, project: Project, subject: Session | Findings, message: str = "") -> "Contents":
+        redactor = Redactor.for_project(project)
+        if isinstance(subject, Findings):
+            session, findings = _as_session(subject), subject
+        else:
+            session, findings = subject, Findings()
+        for name in session.secret_names:
+            if value := os.environ.get(name):
+                redactor.add(name, value)
+        return cls(
+            redactor.redact_model(session),
+            redactor.redact_model(findings),
+            redactor.redact(message),
+            Sources(project, redactor.redact),
+        )
+
+    @property
+    def title(self) -> str:
+        return self.session.description or self.session.slug or "Evidence gathered without a model"
+
+    @property
+    def headline(self) -> str:
+        session = self.session
+        if session.abandoned:
+            return "Abandoned"
+        if session.status in ("fixed", "verified", "resolved"):
+            return session.status.capitalize()
+        if self.cause:
+            return f"Root cause {'out of date' if self.cause.stale else self.cause.proof}"
+        if session.checkpoint:
+            return "Waiting for an answer"
+        return "No root cause yet" if session.usage.agents else "Evidence only"
+
+    @property
+    def cause(self) -> RootCause | None:
+        return self.session.root_cause
+
+    @property
+    def proof(self) -> str:
+        if not self.cause:
+            return ""
+        aged = " The code has changed since." if self.cause.stale else ""
+        return (self.cause.proof_detail or _PROOFS[self.cause.proof]) + aged
+
+    @property
+    def suspects(self) -> list[Suspect]:
+        return self.session.suspects[:_SUSPECTS]
+
+    @property
+    def eliminated(self) -> list[Hypothesis]:
+        return [hypothesis for hypothesis in self.session.hypotheses if hypothesis.state == "eliminated"]
+
+    @property
+    def cost(self) -> str:
+        usage = self.session.usage
+        if not usage.agents:
+            return "No model was used."
+        price = f"${usage.cost_usd:,.2f}" if usage.cost_usd >= 0.005 else "Under $0.01"
+        return (
+            f"{price if usage.cost_usd else 'Price unknown'}: {usage.input_tokens:,} tokens in, "
+            f"{usage.output_tokens:,} out, {usage.agents} agent{'s' * (usage.agents != 1)}."
+        )
+
+    @property
+    def next_command(self) -> str:
+        return (
+            f"gsd debug continue {self.session.slug}" if self.session.slug and self.session.status != "resolved" else ""
+        )
+
+    def place(self, file: str | None, line: int | None) -> str:
+        """`path:line`, from the root of the repository."""
+        return (self.sources.in_repository(file) or file) + (f":{line}" if line else "") if file else ""
+
+    @cached_property
+    def chief_excerpt(self) -> Excerpt | None:
+        """The source of the root cause, or else of the top suspect."""
+        chief = self.cause or next(iter(self.suspects), None)
+        if not chief or not chief.file or not chief.line:
+            return None
+        return next(iter(self.sources.excerpts(chief.file, {chief.line: 1})), None)
+
+    @cached_property
+    def excerpts(self) -> list[Excerpt]:
+        """The source of the root cause and of every suspect, the most suspicious first."""
+        scores: dict[str, dict[int, float]] = {}
+        for suspect in reversed(self.suspects):
+            scores.setdefault(suspect.file, {})[suspect.line] = min(max(suspect.score, 0), 0.999)
+        if self.cause and self.cause.file and self.cause.line:
+            scores.setdefault(self.cause.file, {})[self.cause.line] = 1
+        excerpts = [excerpt for file in scores for excerpt in self.sources.excerpts(file, scores[file])]
+        return sorted(excerpts, key=lambda excerpt: -max(excerpt.scores.values()))
+
+
+def _as_session(findings: Findings) -> Session:
+    lines = [
+        *(f"{test} is flaky." for test in findings.flaky if not any(test in note for note in findings.notes)),
+        *(f"{item.test} fails after {item.polluter} and passes alone." for item in findings.order_dependent),
+        *findings.notes,
+    ]
+    evidence = [
+        *(
+            Evidence(text=f"{run.command} exits with status {run.exit_status}.", source="observed", observation=run)
+            for run in findings.observations
+        ),
+        *(Evidence(text=line, source="observed") for line in lines),
+    ]
+    return Session(
+        slug="", targets=findings.targets, suspects=findings.suspects, leads=findings.leads, evidence=evidence
+    )
