@@ -92,7 +92,8 @@ def _explain_status(error: anthropic.APIStatusError, service: Service, model: st
         return ModelError(f"The model {model} was not found {at}; check --model and the base URL: {said}")
     passing = status in (408, 409, 429) or (status >= 500 and status != 501 and not _OVERFLOW.search(said))
     if headers.get("x-should-retry", str(passing).lower()) == "true":
-        return Transient(f"The model service {at} failed ({status}: {said})", retry_after=_retry_after(headers))
+        kind = status if error.status_code >= 300 else "in mid-reply"
+        return Transient(f"The model service {at} failed ({kind}: {said})", retry_after=_retry_after(headers))
     if passing:
         return ModelError(f"The model service {at} failed ({status}): {said}")
     return Rejected(service.address, status, said)

@@ -5,6 +5,7 @@ A reply is found by agent and turn, never by the request's text, whose paths and
 
 import json
 import threading
+import time
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from .message import USAGE_FIELDS, Json, as_events
 from .protocol import AgentId, ModelError
 from .providers import Service
 from .recording import CANCELLED, Block, Line, read_recording
+from .stream import CANCEL_POLL_SECONDS
 
 
 class Diverged(ModelError, anthropic.AnthropicError):
@@ -31,6 +33,7 @@ class Replay:
         self._numbers = {(line.agent, line.turn): number for number, line in self._unplayed.items()}
         self._raced = {line.agent for line in self._unplayed.values() if line.stop == CANCELLED}
         self._cancels: dict[str, threading.Event] = {}
+        self._divergence = ""
         self._lock = threading.Lock()
 
     def service(self, agent: AgentId, cancel: threading.Event) -> Service:
@@ -58,16 +61,24 @@ class Replay:
         with self._lock:
             number = self._numbers.get((str(agent), len(turns)), 0)
             if problem := self._mismatch(agent, number, results):
-                raise Diverged(f"{where}: {problem}.")
+                self._divergence = f"{where}: {problem}."
+                raise Diverged(self._divergence)
             line = self._unplayed.pop(number)
             if line.context_limit:
                 self.context_limits[agent.role] = line.context_limit
         if line.stop == CANCELLED:
-            cancel.wait(self._patience)  # For the winner, who may be slower this time.
-            raise Diverged(f"{where}: the recorded agent was cancelled here ({self._path}, line {number}).")
+            self._await_winner(cancel)
+            lost = f"{where}: the recorded agent was cancelled here ({self._path}, line {number})."
+            raise Diverged(self._divergence or lost)
         events = as_events(_message(line, body["model"]))
         stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
         return httpx2.Response(200, headers={"content-type": "text/event-stream"}, content=stream.encode())
+
+    def _await_winner(self, cancel: threading.Event) -> None:
+        """The winner of a race may be slower this time, or may have diverged."""
+        deadline = time.monotonic() + self._patience
+        while not (self._divergence or cancel.wait(CANCEL_POLL_SECONDS) or time.monotonic() > deadline):
+            pass
 
     def _mismatch(self, agent: AgentId, number: int, results: list[Json]) -> str | None:
         owed = self._owed()

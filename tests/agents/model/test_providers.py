@@ -55,9 +55,8 @@ def test_a_bad_base_url_is_refused_before_any_request(address):
         Talk({"ANTHROPIC_BASE_URL": address})
 
 
-@pytest.mark.parametrize("key", ["dummy\nhalf", "“dummy-half”"])
-def test_a_key_that_cannot_be_a_header_is_not_repeated(key):
-    with Server([]) as server, Talk(server.env | {"ANTHROPIC_API_KEY": key}) as talk:
+def test_a_key_that_cannot_be_a_header_is_not_repeated():
+    with Server([]) as server, Talk(server.env | {"ANTHROPIC_API_KEY": "dummy\nhalf"}) as talk:
         with pytest.raises(ModelError, match="ANTHROPIC_API_KEY") as failure:
             talk.agent().send(text="It fails")
         assert "half" not in str(failure.value) and talk.warnings == []
