@@ -1,50 +1,52 @@
-"""Joins what a person saved with what the run changed since they opened the file."""
+"""Joins what was saved to a session's file during a run with what the run holds.
 
-from collections.abc import Callable
-from typing import Any, cast
+A command that the model ran looks just like a person. So an edit can reword and add, but it removes nothing, and it
+changes nothing that the program vouches for: the status, the proof, the commands, the answers.
+"""
+
+from difflib import SequenceMatcher
+from typing import Any
+
+from .debug_file.slots import Data
+
+_OPEN_TO_EDITS = (
+    *("description", "symptoms", "hypothesis", "next_action", "handover"),
+    *("hypotheses", "evidence", "leads", "objections"),
+)
 
 
-def merge(base: Any, ours: Any, theirs: Any) -> Any:
-    """A three-way merge of dumped values. Where both sides changed one value, the person's wins."""
-    if theirs == base or theirs == ours:
+def merge(base: Data, ours: Data, theirs: Data) -> Data:
+    """`ours`, with the edits that lead from `base` to `theirs`."""
+    asserted = {"source": "asserted", "observation": None}
+    if theirs["evidence"] != base["evidence"]:
+        theirs = theirs | {
+            "evidence": [item if item in base["evidence"] else item | asserted for item in theirs["evidence"]]
+        }
+    return ours | {name: _merge(base[name], ours[name], theirs[name]) for name in _OPEN_TO_EDITS}
+
+
+def _merge(base: Any, ours: Any, theirs: Any) -> Any:
+    if theirs in (base, ours, ""):
         return ours
-    if ours == base:
-        return theirs
-    if all(isinstance(side, dict) for side in (base, ours, theirs)):
-        merged = {key: merge(base.get(key), ours.get(key), theirs.get(key)) for key in ours | theirs}
-        return {key: value for key, value in merged.items() if value is not None or key in ours.keys() & theirs.keys()}
-    if all(isinstance(side, list) for side in (base, ours, theirs)):
-        return _merge_lists(base, ours, theirs)
-    return theirs
+    if type(base) is dict:
+        return {key: _merge(base[key], ours[key], theirs[key]) for key in ours}
+    return _merge_lists(base, ours, theirs) if type(base) is list else theirs
 
 
 def _merge_lists(base: list[Any], ours: list[Any], theirs: list[Any]) -> list[Any]:
-    if len(ours) < len(base):
-        return [item for item in theirs if item in ours or item not in base] + _absent(ours, base + theirs)
-    # The run changes an item where it stands, and adds at the end.
-    changes = [(old, new) for old, new in zip(base, ours, strict=False) if old != new]
-    merged = [next((new for old, new in changes if old == item), item) for item in theirs]
-    return merged + _absent(ours[len(base) :], merged[len(base) :])
+    """The run changes an item where it stands and adds at the end, so an index in `base` holds in `ours`."""
+    merged, added = list(ours), list[Any]()
+    matcher = SequenceMatcher(None, [*map(repr, base)], [*map(repr, theirs)], autojunk=False)
+    for change, start, end, their_start, their_end in matcher.get_opcodes():
+        items = [] if change == "equal" else [item for item in theirs[their_start:their_end] if item not in base]
+        is_reworded = len(items) == end - start and end <= len(ours)
+        for index, item in enumerate(items, start):
+            if is_reworded and not _is_observed(base[index]):
+                merged[index] = _merge(base[index], ours[index], item)
+            else:
+                added.append(item)
+    return merged + [item for item in added if item not in merged]
 
 
-def _absent(items: list[Any], among: list[Any]) -> list[Any]:
-    return [item for item in items if item not in among]
-
-
-def changes_redacted(old: Any, new: Any, redact: Callable[[str], str]) -> Any:
-    """`new`, with `redact` applied to the strings that `old` lacks. What is already in the file is not ours to alter."""
-    if new == old:
-        return new
-    if isinstance(new, str):
-        return redact(new)
-    if isinstance(new, dict):
-        before = cast(dict[str, Any], old or {})
-        return {
-            key: changes_redacted(before.get(key), value, redact) for key, value in cast(dict[str, Any], new).items()
-        }
-    if isinstance(new, list):
-        items, earlier = cast(list[Any], new), cast(list[Any], old or [])
-        return [
-            changes_redacted(earlier[at] if at < len(earlier) else None, item, redact) for at, item in enumerate(items)
-        ]
-    return new
+def _is_observed(item: Any) -> bool:
+    return not isinstance(item, str) and item.get("source") == "observed"

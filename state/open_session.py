@@ -6,15 +6,16 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from . import knowledge_base
 from .debug_file.file import DebugFile
+from .debug_file.leftovers import notes
 from .debug_file.slots import Data
 from .errors import Unavailable, UsageError
 from .files import move_unique, numbered, write_atomically
-from .merging import changes_redacted, merge
+from .merging import merge
 from .project import Project
+from .redaction import redact_changes
 from .session import Session
 from .text import TEXT_LIMIT, clip, printable, read_bytes, size_in_words
 
@@ -64,7 +65,7 @@ class OpenSession:
                 yield draft
             finally:
                 self._draft = None
-            new = changes_redacted(base, draft.model_dump(), self._redact) | {"slug": base["slug"]}
+            new = redact_changes(base, draft.model_dump(), self._redact) | {"slug": base["slug"]}
             if new["status"] != base["status"] and new["unknown_status"] == base["unknown_status"]:
                 new["unknown_status"] = None
             if new != base:
@@ -80,14 +81,14 @@ class OpenSession:
         """The text in the file that is not in `session`: people's notes and unknown sections."""
         with self._lock:
             self.refresh()
-            return self._redact(self._file.notes())
+            return self._redact(notes(self._file.document))
 
     def resolve(self, *, abandoned: bool = False) -> None:
         """Close the session. After a crash at any step, the next call finishes the job."""
         with self._lock:
             self.refresh()
             if not abandoned:
-                known = Session.model_validate(changes_redacted(None, self._file.data, self._redact))
+                known = Session.model_validate(redact_changes(None, self._file.data, self._redact))
                 knowledge_base.add_entry(self._project, known, [*map(self._redact, self._file.changed_files())])
             with self.edit() as session:
                 session.status, session.unknown_status, session.checkpoint = "resolved", None, None
@@ -106,26 +107,36 @@ class OpenSession:
             if found == self._saved:
                 return
             theirs = DebugFile(found, self._file.slug)
-            lines = set(theirs.text.splitlines())
-            closest = min(reversed(self._versions), key=lambda pieces: len(lines ^ set("".join(pieces).splitlines())))
-            base = DebugFile("".join(closest).encode("utf-8", "surrogateescape"), self._file.slug)
+            base = self._version_behind(theirs)
             if self._is_an_edit(base, theirs):
-                self._save(theirs, merge(base.data, self._file.data, _without_losses(base, theirs)), found)
+                if theirs.data["root_cause"] != base.data["root_cause"]:
+                    self._keep_reworded_cause(base, theirs)
+                self._save(theirs, merge(base.data, self._file.data, theirs.data), found)
                 return
             known = {*base.text.splitlines(), *self._file.text.splitlines()}
             if strange := "\n".join(line for line in theirs.text.splitlines() if line not in known).strip():
-                self._file.document.keep(self._redact(clip(f"Written over this file during a run:\n{strange}", 20_000)))
+                note = f"Written over this file during a run:\n{clip(printable(strange), 20_000)}"
+                self._file.document.keep(self._redact(note))
             self._save(self._file, self._file.data)
 
+    def _version_behind(self, theirs: DebugFile) -> DebugFile:
+        """The version of ours that `theirs` is most like: an editor may have had the file open for many turns."""
+        lines = set(theirs.text.splitlines())
+        closest = min(reversed(self._versions), key=lambda pieces: len(lines ^ set("".join(pieces).splitlines())))
+        return DebugFile("".join(closest).encode("utf-8", "surrogateescape"), self._file.slug)
+
     def _is_an_edit(self, base: DebugFile, theirs: DebugFile) -> bool:
-        """Whether `theirs` is this session's file, neither replaced by other text nor by a copy from before the run."""
+        """Otherwise the file was replaced: by other text, by part of itself, or by an earlier copy."""
         if theirs.refusal or theirs.document.layout is not base.document.layout:
             return False
-        if base.document.get("status") and not theirs.document.get("status"):
+        if _landmarks(base) - _landmarks(theirs) or theirs.text == base.text != self._file.text:
             return False
-        if 2 * len(_headings(base) - _headings(theirs)) > len(_headings(base)):
-            return False
-        return not theirs.data["updated"] or _progress(theirs.data) >= _progress(self._first)
+        return not theirs.data["updated"] or _progress(theirs.data) >= min(_progress(self._first), _progress(base.data))
+
+    def _keep_reworded_cause(self, base: DebugFile, theirs: DebugFile) -> None:
+        for slot in ("root_cause.summary", "root_cause.solution"):
+            if (text := theirs.document.get(slot)) and text != base.document.get(slot):
+                theirs.document.keep(text)
 
     def _save(self, file: DebugFile, data: Data, on_disk: bytes | None = None) -> None:
         try:
@@ -139,18 +150,13 @@ class OpenSession:
         self._versions.append(file.document.pieces())
 
 
-def _headings(file: DebugFile) -> set[str]:
-    return {section.name for section in file.document.sections[1:] if section.name}
+def _landmarks(file: DebugFile) -> set[str]:
+    """What no edit would take out: the status line and the main headings."""
+    parts = (file.document.part(section) for section in file.document.sections)
+    return {part.title for part in parts if part and part.permanent} | (
+        {"status"} if file.document.get("status") else set()
+    )
 
 
 def _progress(data: Data) -> tuple[datetime, int]:
     return data["updated"] or datetime.min, data["usage"]["turns"]
-
-
-def _without_losses(base: DebugFile, theirs: DebugFile) -> Data:
-    """Their session, except for what vanished with a whole section: that is how a truncated file looks."""
-    parts = base.document.layout.parts
-    lost: set[Any] = {
-        slot.partition(".")[0] for name in _headings(base) - _headings(theirs) for slot in parts[name].slots
-    }
-    return theirs.data | {name: base.data[name] for name in lost & base.data.keys()}

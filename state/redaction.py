@@ -6,6 +6,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain, repeat
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, unquote
 
@@ -15,7 +16,7 @@ from .project import Project
 from .secret_shapes import Span, shaped_secrets, url_passwords
 from .secret_values import env_file_values, is_ordinary, is_secret, looks_secret
 
-__all__ = ["Redactor", "looks_secret", "map_strings"]
+__all__ = ["Redactor", "looks_secret", "map_strings", "redact_changes"]
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -144,6 +145,19 @@ def map_strings(value: T, change: Callable[[str], str]) -> T:
         return item
 
     return visit(value)
+
+
+def redact_changes(old: Any, new: Any, redact: Callable[[str], str]) -> Any:
+    """The dumped value `new`, redacted where it differs from `old`. What a person wrote is not ours to alter."""
+    if new == old or not isinstance(new, str | dict | list):
+        return new
+    if isinstance(new, str):
+        return redact(new)
+    if isinstance(new, dict):
+        fields, before = cast(dict[str, Any], new), cast(dict[str, Any], old or {})
+        return {key: redact_changes(before.get(key), value, redact) for key, value in fields.items()}
+    items = cast(list[Any], new)
+    return [redact_changes(was, item, redact) for was, item in zip(chain(old or [], repeat(None)), items, strict=False)]
 
 
 def _occurrences(text: str, value: str) -> Iterator[int]:

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from . import knowledge_base
 from .debug_file.file import DebugFile
+from .debug_file.leftovers import warnings
 from .errors import GsdError, Locked, Unavailable, UsageError
 from .files import create_unique, numbered
 from .locks import hold, is_held
-from .merging import changes_redacted
 from .open_session import OpenSession, this_minute, within_limit
 from .project import Project
+from .redaction import redact_changes
 from .session import Session
 from .slugs import comparable, slugify
 from .text import one_line, read_bytes
@@ -74,7 +75,7 @@ class SessionStore:
     def create(self, session: Session) -> Generator[OpenSession]:
         """Save a new session under a slug made from its description, and hold it."""
         now = this_minute()
-        data = changes_redacted(None, session.model_dump(), self._redact) | {"created": now, "updated": now}
+        data = redact_changes(None, session.model_dump(), self._redact) | {"created": now, "updated": now}
         taken = {comparable(entry.slug) for entry in self._entries(closed=True)}
         for slug in numbered(slugify(data["description"])):
             with ExitStack() as stack:
@@ -189,7 +190,7 @@ class SessionStore:
         if entry.is_closed:
             session.status, session.unknown_status, session.checkpoint = "resolved", None, None
         touched = session.updated or session.created or self._modified(entry)
-        return Stored(session, entry.file, session.status != "resolved", touched, tuple(file.warnings()))
+        return Stored(session, entry.file, session.status != "resolved", touched, tuple(warnings(file.document)))
 
     def _modified(self, entry: _Entry) -> datetime:
         try:

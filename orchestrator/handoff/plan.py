@@ -40,14 +40,6 @@ def write_plan(project: Project, session: Session) -> Path:
         raise Unavailable(f"Cannot write a plan in {error.filename}: {error.strerror}.") from error
 
 
-def mark_planned(session: Session, plan: str) -> None:
-    session.plan, session.next_action = plan, f"Carry out {plan}"
-    if session.status not in ("fixed", "verified"):
-        session.status = "fix_proposed"
-    if session.checkpoint and session.checkpoint.kind == "root-cause":
-        session.checkpoint = None
-
-
 def _inert(text: str) -> str:
     """Nothing in it opens a tag or starts a line, where `@` pulls in a file and `---` is front matter."""
     return re.sub(r"<(?=[/!?A-Za-z_])", "&lt;", text).replace("\n", "\n      ")

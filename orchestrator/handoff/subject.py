@@ -64,7 +64,7 @@ class _Yaml(str):
 
 def _yaml(text: str) -> _Yaml:
     line = one_line(text, 400)
-    if re.fullmatch(r"[\w.][\w./-]*[./][A-Za-z]\w*(?::\d+)?", line):  # A path needs no quotes.
+    if re.fullmatch(r"[\w.][\w./-]*[./-][A-Za-z]\w*(?::\d+)?", line) and "--" not in line:  # Such as a path.
         return _Yaml(line)
     quoted = json.dumps(line, ensure_ascii=False)
     # Readers of these files look for tags and for `---` without regard to quotes.

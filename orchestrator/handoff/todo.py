@@ -25,8 +25,8 @@ _AREAS = {
 def write_todo(project: Project, session: Session) -> Path:
     subject = Subject.of(project, session)
     now = datetime.now()
-    words = ["Fix", *subject.title.split()][:10]
-    heading = " ".join(words if len(words) >= 3 else ["Fix the problem:", *words[1:]])
+    words = subject.title.split()[:10]
+    heading = " ".join(words if len(words) >= 3 else ["Look into", *words])
     text = subject.render(
         "todo.md.j2", _inert, created=f"{now:%Y-%m-%dT%H:%M}", heading=heading, area=_area(subject.files)
     )

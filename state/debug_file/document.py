@@ -9,7 +9,7 @@ from .entries import Entries, IterationRows, Item
 from .layouts import ADDED, NOTES, OURS, WORKFLOW, Field, Layout, Part
 from .outline import HEADER, Block, Heading, Section, cut_sections, indent, indentation, scan
 from .reading import read_blocks
-from .spelling import FIELD, write_field, write_prose
+from .spelling import FIELD, key_of, plain_key, write_field, write_prose
 
 Place = tuple[Section, Block]
 
@@ -49,7 +49,8 @@ class Document:
         if listed := self.layout.homes[slot][0].listed:
             self._set_items(slot, listed[1], places, value)
         elif not places:
-            self._add(slot, value)
+            if not self._replace_misread(slot, value):
+                self._add(slot, value)
         else:
             filled = [place for place in places if place[1].value is not None]
             for section, block in filled if value is None else (filled or places)[:1]:
@@ -58,7 +59,8 @@ class Document:
     def keep(self, text: str) -> None:
         """Put text that has lost its place under Notes."""
         section = self._section(self.layout.parts[NOTES if self.layout is OURS else ADDED + NOTES])
-        self._append(section, Block("\n" + write_prose(text.strip("\n"))))
+        if (prose := write_prose(text.strip("\n"))) not in "".join(section.pieces()):
+            self._append(section, Block("\n" + prose))
 
     def _sections(self, part: Part) -> list[Section]:
         return [section for section in self.sections if section.name == part.title]
@@ -79,6 +81,18 @@ class Document:
             self.blocks(before).append(Block("\n"))
         self.sections.insert(index, section)
         return section
+
+    def _replace_misread(self, slot: str, value: Any) -> bool:
+        """Take over a header line such as `updated: yesterday`, where a second line would repeat its key."""
+        header, part = self.sections[0], self.layout.parts[HEADER]
+        for block in self.blocks(header):
+            field = part.keys.get(key_of(block.raw) or "")
+            if field and field.slot == slot and key_of(block.raw) == plain_key(field.label) != "goal":
+                self.keep(block.raw)
+                block.slot = slot
+                self._rewrite(header, block, value)
+                return True
+        return False
 
     def _add(self, slot: str, value: Any) -> None:
         homes = self.layout.homes[slot]
@@ -226,10 +240,10 @@ _FRONT_MATTER_STATUS = re.compile(r"\s*+---\s*?\n(?:(?!---)[^\n]*+\n)*?status:")
 
 
 def _layout_of(text: str, headings: list[Heading]) -> Layout:
-    first = next((heading.start for heading in headings if WORKFLOW.name_of(heading.title)), len(text))
+    first = next((heading.start for heading in headings if WORKFLOW.name_of(heading)), len(text))
     if _OUR_FORMAT.search(text, 0, first):
         return OURS
-    names = {WORKFLOW.name_of(heading.title) for heading in headings}
+    names = {WORKFLOW.name_of(heading) for heading in headings}
     if names & {"Resolution", "Eliminated"} or _FRONT_MATTER_STATUS.match(text):
         return WORKFLOW
     tested = any(heading.title.strip().lower().startswith("hypotheses tested") for heading in headings)

@@ -6,22 +6,21 @@ from functools import cached_property
 from typing import Any
 
 from ..session import Session, Status
-from ..text import one_line, printable
+from ..text import one_line
+from . import workflow
 from .document import Document
-from .entries import Item
-from .layouts import FORMAT, OURS, WORKFLOW
-from .outline import HEADER, dedent, is_filler, lines_of
-from .reading import problem_with
+from .layouts import ADDED, FORMAT, OURS, WORKFLOW
 from .slots import Data, assemble, flatten
-from .spelling import FIELD, field_chunks, is_placeholder, key_of, read_field
+from .spelling import FIELD
 from .statuses import AWAITING_VERIFICATION, known_word, meaning, workflow_word
 from .storage import Storage
 
 _STATE = ("status", "unknown_status", "checkpoint")  # Read and written together.
 _CONTENT = [name for name in Session.model_fields if name not in ("slug", *_STATE)]
 _BRIEF = ("description", "created", "updated", "abandoned", "hypothesis", "next_action")
+_VERSION = f"gsd-debug {FORMAT}"
 _SKELETON = (
-    "# Debug: {slug}\n\nStatus: investigating\nMode: find_and_fix\nFormat: gsd-debug {format}\n\n"
+    "# Debug: {slug}\n\nStatus: investigating\nMode: find_and_fix\nFormat: {version}\n\n"
     "## Symptoms\n- Expected:\n- Actual:\n- Errors:\n- Timeline:\n- Reproduction:\n\n"
     "## Hypotheses Tested\n\n## Evidence\n\n## Root Cause\n\n## Solution\n\n## Notes\n"
 )
@@ -37,7 +36,7 @@ class DebugFile:
 
     @classmethod
     def new(cls, session: Session) -> "DebugFile":
-        file = cls(_SKELETON.format(slug=one_line(session.slug), format=FORMAT).encode(), session.slug)
+        file = cls(_SKELETON.format(slug=one_line(session.slug), version=_VERSION).encode(), session.slug)
         file.update(session.model_dump())
         return file
 
@@ -72,82 +71,48 @@ class DebugFile:
     def update(self, new: Data) -> None:
         """Rewrite the lines of what differs."""
         old, document = self.data, self.document
-        changed = [name for name in _CONTENT if new[name] != old[name]]
-        if new["root_cause"] and not old["root_cause"]:
-            solution = document.get("root_cause.solution")
-            if solution and solution != new["root_cause"]["solution"]:
-                document.keep(solution)
-        is_unversioned = document.layout is OURS and not document.get("format")
-        for name in dict.fromkeys([*changed, *(["hypothesis"] if is_unversioned else [])]):
-            self._write(name, new[name])
+        if new == old:
+            return
+        if new["root_cause"] != old["root_cause"]:
+            self._keep_displaced(old["root_cause"] or {}, new["root_cause"] or {})
+        for name in _CONTENT:
+            if new[name] != old[name]:
+                self._write(name, new[name])
         if any(new[name] != old[name] for name in _STATE):
             self._write_state(new)
-        self._write_format(new != old)
+        if document.layout is not OURS:
+            document.set("format", _VERSION if self._has_added_sections() else None)
+        elif not document.get("format"):
+            document.set("hypothesis", new["hypothesis"] or None)  # From now on it is not implied.
+            document.set("format", _VERSION)
         self.data = new
 
     def changed_files(self) -> list[str]:
         """What the kept fixes touched."""
-        kept = [file for step in self.data["iterations"] if step["action"] == "kept" for file in step["files"]]
-        listed = self.document.get("files_changed") if self.document.layout is WORKFLOW else None
-        named = [name.strip("-*[]\"'` ") for name in re.split(r"[,\n]", listed or "")]
-        return list(dict.fromkeys([*filter(None, named), *kept]))
-
-    def notes(self) -> str:
-        """The text that the session does not hold, under its headings."""
-        notes: list[str] = []
-        for section in self.document.sections:
-            part = self.document.part(section)
-            text = "".join(
-                part.listed[1].remarks(block.raw) if block.slot and part and part.listed else block.raw
-                for block in self.document.blocks(section)
-                if (part and part.listed) or block.slot in (None, "files_changed")
-            )
-            text = re.sub(r"(?im)^(?:# debug(?: session)?:.*|\| # \| Hypothesis .*\n\|-.*|---\s*?)$", "", text)
-            if not is_filler(text) and not is_placeholder(text.strip()):
-                notes.append(section.heading + re.sub(r"\n{3,}", "\n\n", text.strip("\r\n")))
-            elif section.name is None:
-                notes.append(section.heading.strip())
-        return printable("\n\n".join(notes))
-
-    def warnings(self) -> list[str]:
-        """A line for each header field whose value was not understood, and so is ignored."""
-        header = self.document.sections[0]
-        problems = [
-            (block, problem_with(block, self.document.layout.parts[HEADER])) for block in self.document.blocks(header)
-        ]
-        return [
-            f"Ignored '{one_line(block.raw, 80)}': {problem}."
-            for block, problem in problems
-            if problem and (self.document.layout is OURS or key_of(block.raw) in ("created", "updated"))
-        ]
+        listed = workflow.changed_files(self.document) if self.document.layout is WORKFLOW else []
+        return list(dict.fromkeys([*listed, *_kept_files(self.data["iterations"])]))
 
     def _read(self, names: Collection[str]) -> Session:
         values = {name: self._read_field(name) for name in names} | self._read_state()
         return Session.model_validate({"slug": self.slug} | {k: v for k, v in values.items() if v is not None})
 
     def _read_field(self, name: str) -> Any:
-        document = self.document
-        value = assemble(name, document.get)
-        if name == "hypotheses" and document.layout is WORKFLOW:
-            return [*self._only_theirs(value), *value]
-        if name == "hypothesis" and value is None and not any(document.places(name)):
-            return self._implied_hypothesis()
-        return value
+        value = assemble(name, self.document.get)
+        if name == "hypotheses" and self.document.layout is WORKFLOW:
+            return workflow.all_hypotheses(self.document, value)
+        return self._implied(name) if value is None else value
 
-    def _implied_hypothesis(self) -> str | None:
+    def _implied(self, name: str) -> str | None:
+        """What a file that has no field for the focus or the status says of it elsewhere."""
         document = self.document
-        if document.layout is OURS:  # Written by hand, it has no Current Focus.
-            alive = (
-                [] if document.get("format") else [h for h in document.get("hypotheses") if h["state"] != "eliminated"]
-            )
-            return max(reversed(alive), key=lambda item: item["state"] == "confirmed")["text"] if alive else None
-        focus = [section for section in document.sections if section.name == "Current Focus"]
-        for block in (block for section in focus for block in document.blocks(section)):
-            if key_of(block.raw) == "reasoning checkpoint":
-                nested = field_chunks("\n".join([*dedent(lines_of(block.raw)[1:]), ""]), ["hypothesis"], run_on=True)
-                stated = [raw for raw in nested if key_of(raw) == "hypothesis"]
-                return read_field(stated[0], yaml=True, placeholders=True) if stated else None
-        return None
+        if name not in ("hypothesis", "next_action", "status") or any(document.places(name)):
+            return None
+        if document.layout is WORKFLOW:
+            return workflow.implied(document, name)
+        if name != "hypothesis" or document.get("format"):
+            return None
+        alive = [item for item in document.get("hypotheses") if item["state"] != "eliminated"]
+        return max(reversed(alive), key=lambda item: item["state"] == "confirmed")["text"] if alive else None
 
     def _read_state(self) -> Data:
         """`Stage` says what the status word cannot, and holds only until someone else changes that word."""
@@ -163,25 +128,29 @@ class DebugFile:
         return {"status": status, "unknown_status": word if is_unknown else None, "checkpoint": checkpoint}
 
     def _word(self) -> str:
-        return (self.document.get("status") or "").partition("\n")[0]
+        written = self.document.get("status") or known_word(self._implied("status") or "")
+        return (written or "").partition("\n")[0]
+
+    def _keep_displaced(self, old: Data, new: Data) -> None:
+        """A cause that cites no place is someone's own account, which ours must not erase."""
+        for key in ("summary", "solution") if not old.get("file") else ():
+            text = self.document.get(f"root_cause.{key}")
+            if text and text != new.get(key):
+                self.document.keep(text)
 
     def _write(self, name: str, value: Any) -> None:
         document = self.document
         if name == "hypotheses" and document.layout is WORKFLOW:
-            value = self._share_hypotheses(value)
-        if name == "hypothesis" and not value and not any(document.places(name)) and self._implied_hypothesis():
-            document.set(name, "…")  # Makes a place, so that the blank hides the implied one.
-        slots = flatten(name, value)
-        if name == "mode":
-            slots[name] = value
+            value = workflow.share_hypotheses(document, value)
+        if name == "iterations" and document.layout is WORKFLOW:
+            workflow.add_changed_files(document, _kept_files(value))
+        if not value and self._implied(name):
+            document.set(name, "…")  # Makes a place, so that a blank hides what is implied.
+        slots = {name: value} if name == "mode" else flatten(name, value)
         if name == "root_cause" and value and document.layout is OURS:
             slots["root_cause.proof"] = value["proof"]
         for slot, content in slots.items():
             document.set(slot, content)
-        if name == "iterations" and document.layout is WORKFLOW:
-            kept = [file for step in value if step["action"] == "kept" for file in step["files"]]
-            if set(kept) - set(known := self.changed_files()):
-                document.set("files_changed", ", ".join(dict.fromkeys([*known, *kept])))
 
     def _write_state(self, new: Data) -> None:
         document = self.document
@@ -199,52 +168,21 @@ class DebugFile:
         current = known_word(self._word())
         block = next((block for _, block in self.document.places("status") if block.value), None)
         if block and current and known_word(word) == word and current in block.raw:
-            label = FIELD.match(block.raw)
-            start = label.end() if label and not block.is_prose else 0
+            start = label.end() if (label := FIELD.match(block.raw)) else 0
             block.raw = block.raw[:start] + block.raw[start:].replace(current, word, 1)
             block.value = block.value.replace(current, word, 1)
         elif word != self._word():
-            if block and (block.is_prose or "\n" in block.value or len(block.value.split()) > 3):
+            if block and len(block.value.split()) > 3:
                 self.document.keep(block.value)
             self.document.set("status", word)
 
-    def _write_format(self, changed: bool) -> None:
-        document = self.document
-        if not changed:
-            return
-        if document.layout is OURS:
-            return document.set("format", document.get("format") or f"gsd-debug {FORMAT}")
-        added = [part for section in document.sections if (part := document.part(section)) and not part.yaml]
-        slots = {slot for part in added for slot in part.slots} - {"format"}
-        in_use = any(
-            section.name in {part.title for part in added} for slot in slots for section, _ in document.places(slot)
-        )
-        return document.set("format", f"gsd-debug {FORMAT}" if in_use else None)
+    def _has_added_sections(self) -> bool:
+        added = [section for section in self.document.sections if (section.name or "").startswith(ADDED)]
+        return any(block.slot not in (None, "format") for section in added for block in self.document.blocks(section))
 
-    def _only_theirs(self, ours: list[Item]) -> list[Item]:
-        texts = {item["text"] for item in ours}
-        return [item for item in self.document.get("eliminated") if item["text"] not in texts]
 
-    def _share_hypotheses(self, hypotheses: list[Item]) -> list[Item]:
-        """Bring the workflow's list of dead ends up to date, and return what our own section has to hold."""
-        theirs: list[Item] = self.document.get("eliminated")
-        latest = {item["text"]: item for item in hypotheses}
-        kept = [
-            item
-            for item in theirs
-            if item["text"] in latest
-            and (item["state"] != "eliminated" or latest[item["text"]]["state"] == "eliminated")
-        ]
-        texts = {item["text"] for item in kept}
-        added = [item for text, item in latest.items() if item["state"] == "eliminated" and text not in texts]
-        self.document.set("eliminated", [*kept, *added])
-        theirs = self.document.get("eliminated")
-        same = next(
-            (at for at, pair in enumerate(zip(theirs, hypotheses, strict=False)) if pair[0] != pair[1]),
-            min(len(theirs), len(hypotheses)),
-        )
-        rest = hypotheses[same:]
-        return rest if [*self._only_theirs(rest), *rest] == hypotheses else hypotheses
+def _kept_files(iterations: list[Data]) -> list[str]:
+    return [file for step in iterations if step["action"] == "kept" for file in step["files"]]
 
 
 def _implied_checkpoint(status: Status) -> Data | None:

@@ -9,7 +9,7 @@ from ..session import Checkpoint, Mode, Proof, Session, Status
 from . import entries
 from .codecs import CODE, FLAG, INTEGER, MINUTE, SECONDS, SPENT, TEXT, UTC_MINUTE, Codec, choice
 from .entries import Entries
-from .outline import HEADER
+from .outline import HEADER, Heading
 from .spelling import plain_key
 from .workflow_entries import WorkflowEvidence, WorkflowHypotheses
 
@@ -59,14 +59,18 @@ class Layout:
         self.homes = {slot: [part for part in parts if slot in part.slots] for part in parts for slot in part.slots}
         self._titles = {plain_key(title): part.title for part in parts[1:] for title in (part.title, *part.synonyms)}
 
-    def name_of(self, heading: str) -> str | None:
-        return next((self._titles[key] for key in _heading_keys(heading[:200]) if key in self._titles), None)
+    def name_of(self, heading: Heading) -> str | None:
+        for key in _heading_keys(heading.title[:200], heading.level):
+            if key in self._titles:
+                return self._titles[key]
+        return None
 
 
 @lru_cache(maxsize=512)
-def _heading_keys(heading: str) -> tuple[str, ...]:
-    """`2. Root Cause (confirmed)` also counts as `root cause`."""
-    return plain_key(heading), plain_key(re.split(r"[(（:—–]| - ", heading)[0]).lstrip("0123456789 ")
+def _heading_keys(title: str, level: int) -> tuple[str, ...]:
+    """`2. Root Cause (confirmed)` also counts as `root cause`. But `### Hypothesis: ...` is an entry in a list."""
+    start = re.split(r"[(（/:—–]| - " if level < 3 else r"[(（/]", title)[0]
+    return plain_key(title), plain_key(start).lstrip("0123456789 ")
 
 
 def _literal(model: type[Session] | type[Checkpoint], name: str) -> Codec:
@@ -192,12 +196,22 @@ WORKFLOW = Layout(
         ),
     ),
     replace(
-        _theirs("Current Focus", "focus"),
+        _theirs("Current Focus", "focus", "当前焦点"),
         fields=_lower(*_FOCUS),
         other_keys=("test", "testing", "expecting", "reasoning checkpoint", "tdd checkpoint"),
     ),
     replace(
-        _theirs("Symptoms", "symptom", "problem", prose="symptoms.actual"),
+        _theirs(
+            "Symptoms",
+            "symptom",
+            "problem",
+            "症状",
+            "симптомы",
+            "проблема",
+            "síntomas",
+            "sintomas",
+            prose="symptoms.actual",
+        ),
         fields=_lower(*_SYMPTOMS[:3], Field("symptoms.timeline", "started", synonyms=("timeline",)), _SYMPTOMS[4]),
     ),
     _theirs(
@@ -208,7 +222,9 @@ WORKFLOW = Layout(
         listed=("eliminated", WorkflowHypotheses(eliminated=True)),
     ),
     _theirs("Hypotheses", "hypotheses tested", listed=("eliminated", WorkflowHypotheses(eliminated=False))),
-    _theirs("Evidence", "evidence log", "evidence summary", "findings", listed=("evidence", WorkflowEvidence())),
+    _theirs(
+        "Evidence", "evidence log", "evidence summary", "findings", "证据", listed=("evidence", WorkflowEvidence())
+    ),
     replace(_theirs("Resolution", prose="root_cause.solution"), fields=_RESOLUTION, other_keys=("verification",)),
     _theirs(
         "Root Cause",
@@ -219,6 +235,7 @@ WORKFLOW = Layout(
         "root cause confirmed",
         "confirmed root cause",
         "diagnosis",
+        *("根因", "根本原因", "корневая причина", "causa raíz", "causa raiz"),
         prose="root_cause.summary",
     ),
     _theirs(
@@ -235,9 +252,14 @@ WORKFLOW = Layout(
         "suggested fix direction",
         prose="root_cause.solution",
     ),
-    _theirs("Status", prose="status"),
-    _theirs("Hypothesis", "current hypothesis", prose="hypothesis"),
-    _theirs("Next Action", "next step", "next steps", prose="next_action"),
+    _theirs("Expected", *_SYMPTOMS[0].synonyms, prose="symptoms.expected"),
+    _theirs("Actual", *_SYMPTOMS[1].synonyms, prose="symptoms.actual"),
+    _theirs("Errors", *_SYMPTOMS[2].synonyms, prose="symptoms.errors"),
+    _theirs("Timeline", prose="symptoms.timeline"),
+    _theirs("Reproduction", *_SYMPTOMS[4].synonyms, prose="symptoms.reproduction"),
+    _theirs("Status", prose="implied.status"),
+    _theirs("Hypothesis", "current hypothesis", prose="implied.hypothesis"),
+    _theirs("Next Action", "next step", "next steps", prose="implied.next_action"),
     Part(ADDED + "Session", (_CREATED, _UPDATED, _DESCRIPTION, _HANDOVER, *_SETTINGS)),
     *(replace(part, title=ADDED + part.title, synonyms=()) for part in (_HYPOTHESES, *_FURTHER)),
     Part(ADDED + NOTES, permanent=True),

@@ -74,10 +74,10 @@ def _can_close(mark: re.Match[str]) -> bool:
     return bool(mark["fence"]) and not mark["label"] and not mark["info"].strip()
 
 
-def cut_sections(text: str, headings: list[Heading], name_of: Callable[[str], str | None]) -> list[Section]:
+def cut_sections(text: str, headings: list[Heading], name_of: Callable[[Heading], str | None]) -> list[Section]:
     starts = [(Heading(0, 0, 0, ""), HEADER)]
     for heading in headings:
-        name = name_of(heading.title)
+        name = name_of(heading)
         if name or (len(starts) > 1 and heading.level <= max(starts[-1][0].level, 2)):
             starts.append((heading, name or ""))
     ends = [heading.start for heading, _ in starts[1:]] + [len(text)]

@@ -2,9 +2,10 @@
 
 import re
 
+from .fields import field_chunks
 from .layouts import Field, Part
-from .outline import Block, chunks, is_filler
-from .spelling import field_chunks, key_of, read_field, read_prose
+from .outline import HEADER, Block, chunks, is_filler
+from .spelling import is_fenced, key_of, read_field, read_prose
 
 
 def read_blocks(part: Part | None, body: str) -> list[Block]:
@@ -12,26 +13,14 @@ def read_blocks(part: Part | None, body: str) -> list[Block]:
         slot, entries = part.listed
         items = ((raw, entries.read(raw) if raw.strip() else None) for raw in entries.cut(body))
         return [Block(raw) if item is None else Block(raw, slot, item) for raw, item in items]
-    if part and part.fields:
-        pieces = field_chunks(body, part.keys, run_on=part.yaml)
+    if part and part.fields and not (part.prose and is_fenced(body) and body.lstrip("\r\n").startswith("  ")):
+        pieces = field_chunks(body, part.keys, run_on=part.yaml and part.title != HEADER)
         blocks = [_read_field(raw, part.keys.get(key_of(raw) or ""), part.yaml) for raw in pieces]
         if not part.prose or any(block.slot for block in blocks) or all(map(_is_margin, pieces)):
             return blocks
     if part and part.prose:
         return _read_prose(part.prose, body)
     return [Block(raw) for raw in chunks(body)]
-
-
-def problem_with(block: Block, part: Part) -> str | None:
-    """Why a line that looks like one of our fields was not understood."""
-    field = part.keys.get(key_of(block.raw) or "")
-    if block.slot or not field:
-        return None
-    try:
-        field.codec.read(read_field(block.raw, yaml=part.yaml) or "")
-    except ValueError as error:
-        return str(error)
-    return None
 
 
 def _read_field(raw: str, field: Field | None, yaml: bool) -> Block:

@@ -5,13 +5,13 @@ Reading is lenient. Writing takes the plainest spelling that reads back exactly,
 
 import json
 import re
-from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import dropwhile
 
 from ..markdown import fenced
 from ..text import decode
-from .outline import chunks, dedent, indent, indentation, is_filler, lines_of
+from .outline import dedent, indent, indentation, is_filler, lines_of
 
 FIELD = re.compile(
     r"(?P<lead>[ \t]*+(?:[-*+][ \t]++)?)(?P<bold>\*\*|__)?(?P<key>[^\W\d_][\w \\/()-]{0,40}?)"
@@ -31,7 +31,7 @@ _PLACEHOLDER = re.compile(
 )
 _FENCED = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+(\w*+)[ \t]*+")
 _STRUCTURE = re.compile(r"^(?:[ \t]*+(?:#|```|~~~|<|[=-]{3}|\||>{7})|\W*+[\w ]{1,25}\W{0,2}:)", re.MULTILINE)
-_JOINED_KEY = re.compile(r"(?<=\s)([a-z]++(?:\\?_[a-z]++)?):(?=\s)")
+JOINED_KEY = re.compile(r"(?<=\s)(?:\*\*([A-Za-z\\_ ]{1,30}+)(?::\*\*|\*\*:)|([a-z]++(?:\\?_[a-z]++)?):)(?=\s)")
 
 
 def reference(character: str) -> str:
@@ -57,7 +57,9 @@ def is_placeholder(text: str) -> bool:
 
 @lru_cache(maxsize=512)
 def plain_key(label: str) -> str:
-    """`next action` for `Next Action`, `next_action` or `next\\_action`."""
+    """`next action` for `Next Action`, `next_action`, `next\\_action` or `下一步 (Next Action)`."""
+    if gloss := re.match(r"[^A-Za-z]*[^\W\dA-Za-z_][^A-Za-z]*[(（/] ?([A-Za-z][A-Za-z_ ]*)", label[:100]):
+        label = gloss[1]
     return " ".join(re.findall(r"[^\W_]+", label.casefold()))
 
 
@@ -85,12 +87,14 @@ def write_field(label: str, value: str | None, *, yaml: bool, placeholders: bool
         spellings = [] if "\n" in text else [f" {text}"]
         exact = "\n" + indent(_fence(text), depth)
     else:
-        is_bare = not (quote or "\n" in text or _JOINED_KEY.search(f" {text} ") or text[:3] in ("```", "~~~"))
+        is_bare = not (quote or "\n" in text or JOINED_KEY.search(f" {text} ") or text.endswith(":"))
         block = [" |\n" + indent(text, depth)] if "\n" in text else []
         spellings = [*([f" {text}"] if is_bare else []), *block, " " + json.dumps(text, ensure_ascii=False)]
         exact = " " + json.dumps(GUARD + text, ensure_ascii=False)
     for spelling in spellings:
-        if read_field(label + spelling, yaml=yaml, placeholders=placeholders) == value and "```" not in spelling[:6]:
+        if read_field(label + spelling, yaml=yaml, placeholders=placeholders) == value and not re.match(
+            " ?(?:```|~~~)", spelling
+        ):
             return label + spelling + "\n"
     return label + exact + "\n"
 
@@ -101,6 +105,10 @@ def read_prose(raw: str) -> str | None:
         return exact
     text = "\n".join(line.rstrip() for line in lines).strip()
     return None if is_placeholder(text) else unescape(text)
+
+
+def is_fenced(raw: str) -> bool:
+    return raw.lstrip()[:3] in ("```", "~~~") and _unfence(dedent(lines_of(raw.rstrip()))) is not None
 
 
 def write_prose(value: str) -> str:
@@ -117,8 +125,7 @@ def _fence(text: str) -> str:
 
 
 def _unfence(lines: list[str]) -> str | None:
-    while lines and not lines[0].strip():
-        lines = lines[next((index for index, line in enumerate(lines) if line.strip()), len(lines)) :]
+    lines = list(dropwhile(lambda line: not line.strip(), lines))
     if len(lines) < 2 or not (opener := _FENCED.fullmatch(lines[0])):
         return None
     if lines[-1].strip() != opener[1] or any(line.strip() == opener[1] for line in lines[1:-1]):
@@ -143,57 +150,3 @@ def _read_yaml(first: str, rest: list[str]) -> str:
 
 def _fold(text: str) -> str:
     return "\n".join(" ".join(paragraph.split()) for paragraph in text.strip().split("\n\n"))
-
-
-def field_chunks(body: str, keys: Collection[str], *, run_on: bool) -> list[str]:
-    """`body` cut into fields and other text. With `run_on`, a value continues on lines that are not indented."""
-    groups: list[list[str]] = []
-    blanks: list[str] = []
-    is_open = is_empty = False
-    for chunk in chunks(body, lambda fence: run_on and _wraps_fields(fence, keys)):
-        if not chunk.strip():
-            blanks.append(chunk)
-            continue
-        field = FIELD.match(chunk)
-        is_fence = chunk.startswith(("```", "~~~")) and not is_filler(chunk)
-        is_text = run_on and not (_starts_field(field, keys) or is_filler(chunk) or chunk.startswith(("#", "<!--")))
-        if is_open and ((is_text and (is_empty or not blanks)) or (is_fence and is_empty)):
-            groups[-1] += [*blanks, chunk]
-            is_empty = False
-        else:
-            groups += [blanks, [chunk]]
-            is_open, is_empty = bool(field), bool(field) and not chunk[field.end() :].strip()
-        blanks = []
-    joined = ["".join(group) for group in [*groups, blanks] if group]
-    if not run_on:
-        return joined
-    missing = set(keys) - {key_of(chunk) for chunk in joined}
-    return [piece for chunk in joined for piece in _unjoin(chunk, missing)]
-
-
-def _starts_field(field: re.Match[str] | None, keys: Collection[str]) -> bool:
-    if not field:
-        return False
-    is_bullet = field["lead"].strip() and not field["bold"]
-    return bool(
-        plain_key(field["key"]) in keys
-        or field["bold"]
-        or (not is_bullet and re.fullmatch(r"[a-z0-9_\\]+", field["key"]))
-    )
-
-
-def _wraps_fields(fence: str, keys: Collection[str]) -> bool:
-    return any(key_of(line) in keys for line in fence.split("\n")[1:] if line[:1].isalpha() and line[:1].islower())
-
-
-def _unjoin(chunk: str, missing: set[str]) -> Iterator[str]:
-    """Part the fields that a formatter has reflowed into one paragraph."""
-    start = 0
-    field = FIELD.match(chunk)
-    if field and missing and not field["bold"] and chunk[field.end() :].lstrip(" ")[:1] not in '|>"\r\n':
-        for match in _JOINED_KEY.finditer(chunk, field.end()):
-            if plain_key(match[1]) in missing:
-                missing.remove(plain_key(match[1]))
-                yield chunk[start : match.start()]
-                start = match.start()
-    yield chunk[start:]

@@ -18,8 +18,9 @@ from .entries import (
     read_hypothesis,
     write_details,
 )
+from .fields import field_chunks
 from .outline import chunks, dedent, indent, is_filler, lines_of
-from .spelling import field_chunks, is_placeholder, key_of, read_field, unescape, write_field
+from .spelling import is_placeholder, key_of, read_field, unescape, write_field
 
 _EVIDENCE = [
     Detail("checked", "location"),
@@ -118,7 +119,7 @@ class WorkflowHypotheses(_WorkflowEntries):
         pieces = [piece for piece in self._fields(raw) if piece.strip()]
         if not pieces:
             return None
-        if key_of(pieces[0]) == "hypothesis":
+        if key_of(pieces[0]) in ("hypothesis", "item", "theory"):
             text = read_field(pieces[0], yaml=True, placeholders=True)
             is_one_reason = len(pieces) == 2 and key_of(pieces[1]) in ("evidence", "reason")
             reason = (read_field(pieces[1], yaml=True) or "") if is_one_reason else _as_text(pieces[1:])

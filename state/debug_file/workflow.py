@@ -1,0 +1,67 @@
+"""What a file of the GSD workflow needs beyond a place for each slot."""
+
+import json
+import re
+
+from .document import Document
+from .entries import Item
+from .fields import field_chunks
+from .outline import dedent, lines_of
+from .spelling import key_of, read_field
+
+
+def all_hypotheses(document: Document, ours: list[Item]) -> list[Item]:
+    """The workflow's dead ends, then those in our section, which has the last word on any that is in both."""
+    texts = {item["text"] for item in ours}
+    return [*(item for item in document.get("eliminated") if item["text"] not in texts), *ours]
+
+
+def share_hypotheses(document: Document, hypotheses: list[Item]) -> list[Item]:
+    """Bring the workflow's list of dead ends up to date, and return what our own section has to hold."""
+    latest = {item["text"]: item for item in hypotheses}
+    dead = {text for text, item in latest.items() if item["state"] == "eliminated"}
+    kept = [
+        item
+        for item in document.get("eliminated")
+        if item["text"] in (dead if item["state"] == "eliminated" else latest)
+    ]
+    listed = {item["text"] for item in kept}
+    document.set("eliminated", [*kept, *(item for text, item in latest.items() if text in dead and text not in listed)])
+    same = 0
+    for theirs, ours in zip(document.get("eliminated"), hypotheses, strict=False):
+        if theirs != ours:
+            break
+        same += 1
+    return hypotheses[same:] if all_hypotheses(document, hypotheses[same:]) == hypotheses else hypotheses
+
+
+def implied(document: Document, slot: str) -> str | None:
+    """A value that stands elsewhere than in its field. It is read, and never rewritten."""
+    if slot == "hypothesis":
+        focus = [section for section in document.sections if section.name == "Current Focus"]
+        for block in (block for section in focus for block in document.blocks(section)):
+            if key_of(block.raw) == "reasoning checkpoint":
+                nested = field_chunks("\n".join([*dedent(lines_of(block.raw)[1:]), ""]), [slot], run_on=True)
+                for raw in (raw for raw in nested if key_of(raw) == slot):
+                    return read_field(raw, yaml=True, placeholders=True)
+    return document.get(f"implied.{slot}")
+
+
+def changed_files(document: Document) -> list[str]:
+    names = (name.strip(" \t-*[]\"'`") for name in re.split(r"[,\n]", document.get("files_changed") or ""))
+    return [name for name in names if name]
+
+
+def add_changed_files(document: Document, files: list[str]) -> None:
+    known = changed_files(document)
+    new = [
+        file
+        for file in dict.fromkeys(files)
+        if file not in known and re.fullmatch(r"[^\s,\"'][\w ./@+()\[\]-]*\w", file)
+    ]
+    block = next((block for _, block in document.places("files_changed") if block.value), None)
+    if new and block and (bullet := re.search(r"\n([ \t]*- )", block.raw)):
+        block.raw += "".join(f"{bullet[1]}{file}\n" for file in new)
+        block.value += "".join(f"\n- {file}" for file in new)
+    elif new:
+        document.set("files_changed", json.dumps([*known, *new], ensure_ascii=False))
