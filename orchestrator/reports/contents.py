@@ -19,6 +19,24 @@ _PROOFS = {
 
 
 @dataclass(frozen=True)
+class Fact:
+    """An entry of the evidence: a line of prose, and what must keep its layout."""
+
+    line: str
+    detail: str
+    location: str
+    standing: str  # observed, asserted or stale
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Fact":
+        line, _, detail = evidence.text.strip().partition("\n")
+        if run := evidence.observation:
+            line = f"{line.rstrip('.')}: {run.command} exited with status {run.exit_status}."
+            detail = f"{detail}\n{run.excerpt}"
+        return cls(line, detail.strip("\n"), evidence.location, "stale" if evidence.stale else evidence.source)
+
+
+@dataclass(frozen=True)
 class Contents:
     """Everything in it is redacted, and none of it is yet escaped."""
 
@@ -81,6 +99,10 @@ class Contents:
         return [hypothesis for hypothesis in self.session.hypotheses if hypothesis.state == "eliminated"]
 
     @property
+    def facts(self) -> list[Fact]:
+        return [Fact.of(evidence) for evidence in self.session.evidence]
+
+    @property
     def cost(self) -> str:
         usage = self.session.usage
         if not usage.agents:
@@ -128,10 +150,7 @@ def _as_session(findings: Findings) -> Session:
         *findings.notes,
     ]
     evidence = [
-        *(
-            Evidence(text=f"{run.command} exits with status {run.exit_status}.", source="observed", observation=run)
-            for run in findings.observations
-        ),
+        *(Evidence(text="Measured", source="observed", observation=run) for run in findings.observations),
         *(Evidence(text=line, source="observed") for line in lines),
     ]
     return Session(

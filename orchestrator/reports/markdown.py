@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
+from textwrap import indent
 
 from ...state.findings import Trace
 from ...state.markdown import fenced, iteration_result, table_cell
 from ...state.text import clip, one_line, printable
-from .contents import Contents
+from .contents import Contents, Fact
 from .sources import Excerpt
 
 # What a code host turns into a mention, a reference, a link or an emoji, however it is escaped.
@@ -51,13 +52,7 @@ def _sections(contents: Contents) -> Iterator[str]:
     ruled_out = [_text(item.text) + (item.reason and f" — {_text(item.reason)}") for item in contents.eliminated]
     yield _section("Eliminated hypotheses", _bullets(ruled_out))
     yield _section("Fix attempts", _iterations(contents))
-    evidence = [
-        _text(item.text)
-        + (item.location and f" ({_code(item.location)})")
-        + f" *{item.source}{', stale' * item.stale}*"
-        for item in session.evidence
-    ]
-    yield _section("Evidence", _bullets(evidence))
+    yield _section("Evidence", _bullets([_fact(fact) for fact in contents.facts]))
     yield _section("Values at the failure", *(_trace(contents, trace) for trace in findings.traces[:3]))
     yield _section("Similar past sessions (unchecked)", _bullets([_text(lead) for lead in session.leads]))
 
@@ -81,6 +76,12 @@ def _iterations(contents: Contents) -> str:
         for number, item in enumerate(contents.session.iterations, 1)
     ]
     return _table(["#", "Hypothesis", "Change", "Result", "Action"], rows[-_ITEMS:])
+
+
+def _fact(fact: Fact) -> str:
+    place = fact.location and f" ({_code(fact.location)})"
+    detail = fact.detail and "\n" + indent(_block(fact.detail, "text", 1200), "  ", lambda _: True)
+    return f"*{fact.standing.capitalize()}:* {_text(fact.line)}{place}{detail}"
 
 
 def _trace(contents: Contents, trace: Trace) -> str:

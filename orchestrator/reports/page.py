@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from pygments.lexers import TextLexer, get_lexer_for_filename
+from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
-from pygments.util import ClassNotFound
 
 from ...state.markdown import iteration_result
 from ...state.text import clip, one_line, printable
@@ -53,16 +52,13 @@ def html_report(contents: Contents) -> str:
 
 
 def _highlighted(excerpt: Excerpt) -> list[_Line]:
-    try:
-        lexer = get_lexer_for_filename(excerpt.file)
-    except ClassNotFound:
-        lexer = TextLexer()
+    language = find_lexer_class_for_filename(excerpt.file)
     lines: list[_Line] = []
     # Line by line: an excerpt that starts inside a string would otherwise be coloured inside out.
     for number, text in enumerate(excerpt.lines, excerpt.first):
         tokens = [
             (next((style for style, family in _TOKEN_STYLES.items() if kind in family), ""), value.replace("\n", ""))
-            for kind, value in lexer.get_tokens(text)
+            for kind, value in (language().get_tokens(text) if language else [(Token.Text, text)])
         ]
         lines.append(_Line(number, tokens, excerpt.scores.get(number)))
     return lines

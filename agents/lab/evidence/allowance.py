@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ....state.errors import Cancelled
@@ -11,7 +12,7 @@ class OutOfTime(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass
 class Allowance:
     deadline: float  # A `time.monotonic()` value.
     cancel: threading.Event
@@ -26,3 +27,10 @@ class Allowance:
         """The time limit for the next run."""
         self.check()
         return min(self.deadline - time.monotonic(), at_most)
+
+    def ask(self, question: Callable[[], bool]) -> bool:
+        """The time that the user takes to answer is given back."""
+        asked = time.monotonic()
+        answer = question()
+        self.deadline += time.monotonic() - asked
+        return answer

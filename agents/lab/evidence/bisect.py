@@ -59,11 +59,12 @@ def find_culprit(
     line = [_WORKING_TREE, *_first_parents(project, "HEAD")]
     if len(line) <= 2 and not _has_uncommitted_code(code):
         return _nothing_passes(project) if _is_shallow(project) else Culprit()
-    search = _Search(Trials(workshop, checks, Allowance(deadline, cancel)), code, project, progress)
+    allowance = Allowance(deadline, cancel)
+    search = _Search(Trials(workshop, checks, allowance), code, project, progress)
     try:
         if search.runs.today.state == "passes":
             return Culprit(note="No bisect: the check passes when it runs by itself.")
-        if not may_run():
+        if not allowance.ask(may_run):
             return Culprit(note="No bisect: running old code was declined.")
         culprit = search.run(line, known_good)
     except OutOfTime:
@@ -136,7 +137,8 @@ class _Search:
             note = f"The check fails since {self._title(bad)} changed the check itself. The bug is in that change, "
             culprit = Culprit(note=note + "or is older than any commit that can run it.")
         else:
-            culprit = Culprit(bad, self._diff(bad), f"The check first fails at {self._title(bad)}.")
+            caveat = ", though not in the way it fails today" * (self.runs.trial(failing) == "differs")
+            culprit = Culprit(bad, self._diff(bad), f"The check first fails at {self._title(bad)}{caveat}.")
         return self._if_steady(failing, passing, culprit)
 
     def _only_exposes(self, failing: Changes, passing: Changes, touched: list[str]) -> bool:

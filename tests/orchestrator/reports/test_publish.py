@@ -49,7 +49,7 @@ def session(file="cart.py", text=None):
             Suspect(file=file, function="tax", line=38, score=0.25),
         ],
         hypotheses=[Hypothesis(text=text or "Rounding", state="eliminated", reason=text or "Whole numbers fail too")],
-        evidence=[Evidence(text=text or "The test fails", location=text or "")],
+        evidence=[Evidence(text=f"{text}\n{text}", location=text or "")],
         root_cause=RootCause(
             summary=text or "Step 20 is one short",
             file=file,

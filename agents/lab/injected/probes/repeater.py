@@ -28,9 +28,9 @@ def install():
         run(copy.copy(case), result)
         return result.wasSuccessful()
 
-    def run_and_repeat(case, result=None):
-        unused, started = copy.copy(case), monotonic()
-        outcome = run(case, result)
+    def run_and_repeat(self, result=None):
+        unused, started = copy.copy(self), monotonic()
+        outcome = run(self, result)
         repeat(lambda: passes(unused), monotonic() - started)
         return outcome
 
