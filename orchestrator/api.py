@@ -13,7 +13,7 @@ from ..agents import events
 from ..agents.events import Event
 from ..agents.lab.priorities import category_of, failure_groups
 from ..agents.lab.verdict import Comparison, compare
-from ..state.baseline import Baseline, Failure, baseline_path
+from ..state.baseline import Baseline, Failure, baseline_path, counted_results
 from ..state.errors import Exit, GsdError, UsageError
 from ..state.project import Project
 from ..state.results import CATEGORIES, Category, Result
@@ -85,7 +85,7 @@ def categorize_all(test_results: Baseline | Iterable[Result | Failure]) -> list[
     """The failures among the results, each with its category: compile, runtime, assertion or infrastructure."""
     results = [
         Result(test.id, "failed", test.category, test.message) if isinstance(test, Failure) else test
-        for test in (test_results.tests if isinstance(test_results, Baseline) else test_results)
+        for test in (counted_results(test_results.run) if isinstance(test_results, Baseline) else test_results)
     ]
     return [replace(result, category=category_of(result)) for result in results if result.outcome == "failed"]
 

@@ -13,11 +13,12 @@ from ..agents.lab.git import project_files
 from ..agents.lab.harness import command_files, is_runner_configuration, is_test_file
 from ..agents.lab.place import Progress
 from ..agents.lab.reference import current_run, fresh_run
+from ..agents.lab.runs import could_not_start, run_problem, shows_nothing
 from ..agents.lab.snapshot import fingerprint
 from ..agents.lab.suite import detect_test_command
 from ..agents.lab.turns import lent_lock
 from ..agents.lab.variant import Variant
-from ..agents.lab.verdict import Comparison, could_not_start, run_problem, shows_nothing
+from ..agents.lab.verdict import Comparison
 from ..agents.lab.workshop import open_workshop
 from ..state.baseline import Baseline, baseline_path, digest
 from ..state.errors import Unavailable, UsageError

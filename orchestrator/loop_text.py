@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import BaseModel
 
 from ..agents.lab.priorities import failure_groups
-from ..agents.lab.verdict import WHOLE_RUN, Comparison, by_id, run_problem
-from ..state.baseline import RunSummary
+from ..agents.lab.runs import by_id, run_problem
+from ..agents.lab.verdict import Comparison
+from ..state.baseline import WHOLE_RUN, RunSummary
 from ..state.results import CATEGORIES, Category, Result, SuiteRun
 from ..state.text import one_line
 
@@ -65,8 +66,8 @@ def caveats(run: SuiteRun) -> list[str]:
     """What a reader of the totals alone would not know."""
     problem = one_line(run_problem(run), 400).rstrip(".")
     lines = [_CAVEATS.get(run.state, "")]
-    if problem:
-        lines.append(f"{problem[0].upper()}{problem[1:]}." if run.state == "exit-status" else f"Not whole: {problem}.")
+    if problem and run.state != "exit-status":
+        lines.append(f"The run is not whole: {problem}.")
     return [line for line in lines if line]
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,8 @@ from .text import decode
 
 VERSION = 1
 SIZE_LIMIT = 256 * 1024 * 1024
+# Stands among the test ids for what no test accounts for: a crash, a hang, an unknown runner's exit status.
+WHOLE_RUN = "(the test run)"
 
 
 class CategoryCounts(BaseModel):
@@ -50,11 +53,13 @@ class RunSummary(BaseModel):
 
     @staticmethod
     def of(run: SuiteRun) -> "RunSummary":
+        results = counted_results(run)
+        outcomes = Counter(result.outcome for result in results)
         failures = [
             Failure(id=failure.id, category=failure.category or "runtime", message=failure.message)
-            for failure in run.failures
+            for failure in results
+            if failure.outcome == "failed"
         ]
-        categories = [failure.category for failure in failures]
         return RunSummary(
             test_command=run.command,
             runner=run.runner,
@@ -63,11 +68,11 @@ class RunSummary(BaseModel):
             problem=run.problem,
             exit_status=run.exit_status,
             seconds=round(run.seconds, 3),
-            total=len(run.results),
-            passed=run.count("passed"),
+            total=len(results),
+            passed=outcomes["passed"],
             failed=len(failures),
-            skipped=run.count("skipped"),
-            categories=CategoryCounts(**{name: categories.count(name) for name in set(categories)}),
+            skipped=outcomes["skipped"],
+            categories=CategoryCounts(**Counter(failure.category for failure in failures)),
             failures=failures,
         )
 
@@ -82,6 +87,7 @@ class Baseline(RunSummary):
     test_files: dict[str, str] = {}  # Hashes of the tests and runner configuration.
     timed_out: bool = False
     output: str = ""
+    names_passes: bool = True
     tests: list[Result]
 
     @classmethod
@@ -95,6 +101,7 @@ class Baseline(RunSummary):
             fingerprint=fingerprint,
             timed_out=run.timed_out,
             output=run.output,
+            names_passes=run.names_passes,
             tests=run.results,
         )
 
@@ -113,6 +120,7 @@ class Baseline(RunSummary):
             self.problem,
             self.timed_out,
             self.output,
+            self.names_passes,
         )
 
     def save(self, path: Path) -> None:
@@ -134,6 +142,15 @@ class Baseline(RunSummary):
             return cls.model_validate(json.loads(text))
         except (ValueError, RecursionError) as error:
             raise Unavailable(f"The baseline {path} {_fault(error)}. {remedy}") from None
+
+
+def counted_results(run: SuiteRun) -> list[Result]:
+    """An unknown runner's whole run counts as one test."""
+    if run.state != "exit-status" or run.results:
+        return run.results
+    if run.exit_status == 0:
+        return [Result(WHOLE_RUN, "passed")]
+    return [Result(WHOLE_RUN, "failed", "runtime", f"The test command exited with status {run.exit_status}")]
 
 
 def baseline_path(project: Project) -> Path:

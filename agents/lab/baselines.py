@@ -11,8 +11,8 @@ from ...state.errors import Unavailable
 from ...state.project import Project
 from ...state.redaction import Redactor
 from ...state.results import Result, SuiteRun
+from .runs import shows_nothing
 from .snapshot import fingerprint as current_fingerprint
-from .verdict import shows_nothing
 
 REDACTED = "[REDACTED:"
 _PLACEHOLDER = re.compile(r"\[REDACTED:[^\]]*\]")

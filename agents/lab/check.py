@@ -11,8 +11,9 @@ from ...state.results import Result, SuiteRun
 from ...state.text import clip
 from .checks import Checks
 from .place import Command, View
+from .runs import CANNOT_START, enclosing_ids, lists_passes, run_problem
 from .suite import run_suite
-from .verdict import CANNOT_START, compare, enclosing_ids, lists_passes, run_problem
+from .verdict import compare
 
 State = Literal["passes", "fails", "broken"]
 

@@ -5,20 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ...state.baseline import WHOLE_RUN
 from ...state.results import SuiteRun
 from .reruns import Finding, Sampler, rerun
+from .runs import Obstacles, by_id, is_cut_short, lists_passes, run_problem, stopped_at_failure
 from .variant import Variant
-from .verdict import (
-    WHOLE_RUN,
-    Comparison,
-    Obstacles,
-    by_id,
-    compare,
-    is_cut_short,
-    lists_passes,
-    run_problem,
-    stopped_at_failure,
-)
+from .verdict import Comparison, compare
 
 QUICK_SUITE = 20.0  # Seconds. A suite this quick runs whole wherever that tells more.
 _ATTEMPTS = 3
@@ -120,7 +112,7 @@ class Confirmation:
     def _passed(self, run: SuiteRun, tests: Sequence[str]) -> dict[str, bool]:
         """An obstacle passes by not being reported, and so does a test where passes are not listed."""
         results, problem = by_id(run), run_problem(run)
-        obstacles = Obstacles(failure for failure in run.failures if not failure.is_test)
+        obstacles = Obstacles.of(run)
         were_obstacles = {failure.id for failure in self.before.failures if not failure.is_test}
         answers: dict[str, bool] = {}
         for test in tests:
@@ -128,7 +120,7 @@ class Confirmation:
                 answers[test] = not problem
             elif test in results:
                 answers[test] = results[test].outcome != "failed"
-            elif obstacles.over(test):
+            elif obstacles.cover(test):
                 answers[test] = False
             elif not problem or (test in were_obstacles and stopped_at_failure(run)):
                 answers[test] = True

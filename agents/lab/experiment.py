@@ -1,5 +1,7 @@
 """Tests a claimed root cause: the check must fail without its edits, pass with them, and fail again without them."""
 
+import re
+import shlex
 import threading
 import time
 from dataclasses import dataclass, field, replace
@@ -20,6 +22,7 @@ from .reruns import RERUN_SECONDS, RUNS_IN_A_ROW
 from .variant import Variant
 
 _OUTPUT = 6_000
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -126,5 +129,8 @@ def _indirectness(tree: Variant, original: Changes, edits: Changes, cited_file: 
 
 
 def _repeating_command(checks: Checks, first: CheckResult) -> str:
-    commands = [first.run.command if first.run else None, checks.repro_command]
-    return " && ".join(filter(None, commands))
+    tests = checks.test_command if first.run else None
+    # Only pytest is sure to take our ids as further arguments. Any other command runs the targets among the rest.
+    if tests and re.fullmatch(r"[^;&|<>#\n]*\bpytest\b[^;&|<>#\n]*", tests) and len(checks.targets) <= _MOST_NAMED:
+        tests = " ".join([tests, *map(shlex.quote, checks.targets)])
+    return " && ".join(filter(None, (tests, checks.repro_command)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...state.baseline import WHOLE_RUN
 from ...state.results import SuiteRun
 from ...state.text import clip
 from .check import CheckResult, failure_text, matching, target_state
@@ -12,12 +13,13 @@ from .judgement import Judgement, findings, sentence, some, timings
 from .patch import unified_diff
 from .place import Changes
 from .reruns import Sampler, rerun
+from .runs import Obstacles, by_id, lists_passes, restricted, run_problem
 from .variant import Variant
-from .verdict import WHOLE_RUN, Comparison, Obstacles, by_id, compare, lists_passes, restricted, run_problem
+from .verdict import Comparison, compare
 
 REPRO = "the repro command"
 _OUTPUT = 8_000
-_START_UP = 1.0  # Seconds. A suite that takes little longer than its failing tests is worth running whole.
+_START_UP = 0.75  # Seconds. A suite that takes little longer than its failing tests is worth running whole.
 
 
 class Hearing:
@@ -92,7 +94,7 @@ class Hearing:
         comparison = compare(restricted(reference, {*first, *by_id(trial)}), trial)
         unbuilt = any(failure.id in comparison.new_failures and not failure.is_test for failure in trial.failures)
         unmoved = not (comparison.fixed or comparison.missing or comparison.new_failures)
-        if not trial.timed_out and (not (unbuilt or unmoved) or reference.seconds < 2 * trial.seconds + _START_UP):
+        if not trial.timed_out and (not (unbuilt or unmoved) or reference.seconds < 1.5 * trial.seconds + _START_UP):
             return None
         self._comparison = comparison.joined(self._comparison)
         return trial
@@ -107,7 +109,10 @@ class Hearing:
             run = restricted(run, {*gains, *by_id(original)})
         else:
             return
-        confirmation = Confirmation(original, self._changed, self._on_old_tests, flaky=[*self._comparison.flaky])
+        in_review = bool(self._split.weakened) and self._comparison.verdict == "improved"  # Whatever is found here.
+        confirmation = Confirmation(
+            original, self._changed, self._on_old_tests, not in_review, [*self._comparison.flaky]
+        )
         edits, _ = confirmation.settle(run)
         self._needs_edits += edits.fixed
         self._comparison = self._comparison.joined(edits.model_copy(update={"fixed": [], "revealed": []}))
@@ -180,10 +185,10 @@ def _repro_sampler(variant: Variant) -> Sampler:
 def _failing(run: SuiteRun, tests: Sequence[str]) -> list[str]:
     """Those that fail, or that a compile error or a crash keeps from running."""
     results = by_id(run)
-    obstacles = Obstacles(failure for failure in run.failures if not failure.is_test)
-    unbuilt = bool(run_problem(run)) and bool(obstacles.results)
+    obstacles = Obstacles.of(run)
+    unbuilt = bool(run_problem(run)) and bool(obstacles)
     return [
         test
         for test in tests
-        if (results[test].outcome == "failed" if test in results else unbuilt or obstacles.over(test))
+        if (results[test].outcome == "failed" if test in results else unbuilt or obstacles.cover(test))
     ]

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...state.baseline import WHOLE_RUN
 from ...state.results import SuiteRun
 from ...state.session import Verdict
 from ...state.text import one_line
-from .verdict import WHOLE_RUN, Comparison
+from .verdict import Comparison
 
 _NAMED = 4
 

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from ...state.baseline import Baseline
 from .baselines import is_current, latest_record, save_record
+from .runs import by_id
 from .snapshot import fingerprint
 from .variant import Variant
-from .verdict import by_id
 
 _STARTED = datetime.now().astimezone()
 
@@ -40,7 +40,7 @@ def fresh_run(tree: Variant) -> Baseline:
 
 def _fails_as_before(tree: Variant, record: Baseline) -> bool:
     """Since another process made this run, the user may have installed a package or started a database."""
-    failures = [failure.id for failure in record.failures]
+    failures = [failure.id for failure in record.run.failures]
     if not tree.selects(failures):
         return not (record.categories.compile or record.categories.infrastructure)
     again = by_id(tree.suite(failures))

@@ -10,8 +10,8 @@ from click.core import ParameterSource
 
 from ...agents.events import Working
 from ...agents.lab.check import failure_text
-from ...agents.lab.verdict import run_problem, shows_nothing
-from ...state.baseline import Baseline, RunSummary, baseline_path
+from ...agents.lab.runs import run_problem, shows_nothing
+from ...state.baseline import Baseline, RunSummary, baseline_path, counted_results
 from ...state.errors import Exit, Unavailable, UsageError
 from ...state.project import Project
 from ...state.session import Iteration
@@ -88,7 +88,8 @@ def plan(project: Project, settings: Settings, as_json: bool) -> None:
     if not saved or (_command_is_given() and not saved.is_of(settings.test_command or "")):
         with _suite(project, settings) as suite:
             saved = suite.capture(save=not saved)
-    steps = Plan.of(saved.run.failures, settings.category_order)
+    failures = [result for result in counted_results(saved.run) if result.outcome == "failed"]
+    steps = Plan.of(failures, settings.category_order)
     if as_json:
         output.print_json(steps)
     elif steps.steps or not run_problem(saved.run):
