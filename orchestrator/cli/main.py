@@ -38,7 +38,9 @@ def execute(arguments: Sequence[str]) -> int:
         output.note(error.format_message())
         return Exit.USAGE
     except click.ClickException as error:
-        message, status = error.format_message(), Exit.USAGE
+        may_be_text = isinstance(error, click.NoSuchOption) and not error.possibilities
+        hint = " Text that starts with a dash goes last, after `--`." if may_be_text else ""
+        message, status = error.format_message() + hint, Exit.USAGE
     except GsdError as error:
         message, status = str(error), error.exit_status
     except Exception as error:

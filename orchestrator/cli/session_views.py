@@ -116,7 +116,7 @@ def status(project: Project, session: Session, file: str, *, active: bool) -> It
     }
     yield from (field(label, text) for label, text in facts.items() if text)
     sections = {
-        "Symptoms": [field(name.capitalize(), clip(text, 800)) for name, text in session.symptoms if text],
+        "Symptoms": [_symptom(name, text) for name, text in session.symptoms if text],
         "Hypotheses": [hypothesis_line(hypothesis) for hypothesis in session.hypotheses],
         "Evidence": [evidence_line(evidence) for evidence in session.evidence],
         "Fixes": [row for iteration in session.iterations for row in iteration_lines(iteration)],
@@ -144,6 +144,10 @@ def ending(project: Project, outcome: Outcome, spent: Usage) -> Iterator[Line]:
         yield field("Spent", spend_in_words(spent), f" (${session.usage.cost_usd:.2f} in all runs)" if earlier else "")
     if outcome.next_command:
         yield _go_on(outcome.next_command)
+
+
+def _symptom(name: str, text: str) -> Line:
+    return line(clip(text, 800), lead=(f"  {name.capitalize() + ':':<14}", "dim"))
 
 
 def _go_on(command: str) -> Line:

@@ -40,6 +40,7 @@ def in_the_project(repo, monkeypatch):
         (["debug", "status", "nothing\nlike it"], "nothing"),
         (["debug", "continue", "café", "yes"], "Did you mean `gsd debug continue café [--answer TEXT]`?"),
         (["debug", "continue", "café", "--answer", ""], "--answer is empty."),
+        (["debug", "returns", "-1"], "goes last, after `--`."),
         (["quick"], "DESCRIPTION"),
     ],
 )
