@@ -1,0 +1,165 @@
+"""Runs the tests and the repro command, plainly and under the recorder."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ....state.findings import Observation
+from ....state.results import Result, SuiteRun
+from ..baselines import known_run, remember_run
+from ..check import matching, run_repro
+from ..checks import Checks
+from ..harness import is_test_file
+from ..place import Workshop
+from ..snapshot import fingerprint
+from ..suite import can_select, run_suite
+from ..verdict import run_problem
+from .budget import Budget
+from .checkout import Checkout
+from .failure import Failure
+from .recording import Plan, Recording, record_program, record_tests
+from .traces import find_traces
+
+_PYTHON_RUNNERS = ("pytest", "unittest")
+_MOST_RECORDED = 30
+_MOST_TEST_FILES = 40  # Collecting more, only for comparison, takes longer than it is worth.
+_COMPARISON_SHARE, _LEAST_COMPARISON, _MOST_COMPARISON = 0.6, 1.0, 15.0  # Of a plain run's time, and in seconds.
+_HANG_SECONDS = 2.0  # Patience with what is already known to hang.
+_SHARE = 0.6  # Of the time that is left, so that a run which hangs leaves time to see where.
+
+
+@dataclass
+class Measurements:
+    workshop: Workshop
+    checks: Checks
+    checkout: Checkout
+    budget: Budget
+    cancel: threading.Event
+
+    suite: SuiteRun | None = None  # Plain and whole.
+    focused: SuiteRun | None = None  # Of some tests, under the recorder.
+    repro: Observation | None = None
+    repro_failure: Failure | None = None
+    repro_hangs: bool = False
+    command_failure: Failure | None = None  # Of a test command that names no failing test.
+    recordings: dict[str | None, Recording] = field(default_factory=dict[str | None, Recording])
+    _tried: set[str] = field(default_factory=set[str])
+
+    def run_named_tests(self) -> None:
+        if self._has_python or can_select(self.workshop.project.root, self.checks.test_command or ""):
+            self._record(self.checks.targets)
+
+    def run_repro(self) -> None:
+        checks = self._limited()
+        with self.workshop.view(cancel=self.cancel) as view:
+            result = run_repro(view, checks)
+        self.repro = result.observation
+        if result.state == "fails":
+            self.repro_hangs = result.seconds >= checks.timeout
+            slow = self.repro_hangs or (checks.faster_than and not self.repro.exit_status)
+            patience = min(_HANG_SECONDS, checks.faster_than or _HANG_SECONDS) if slow else 5 + 20 * result.seconds
+            self.repro_failure = self._program(self.repro.command, self.repro.excerpt, patience, checks.repro_network)
+        else:
+            outcome = "passes, so it does not show the bug" if result.state == "passes" else "could not start"
+            self.budget.note(f"The repro command {outcome}.")
+
+    def run_suite(self) -> None:
+        """No probe rides along, so the test gate can take this run as its own."""
+        project, command = self.workshop.project, self.checks.test_command or ""
+        run = known_run(project, command)
+        if not run:
+            before = fingerprint(project)
+            with self.workshop.view(cancel=self.cancel) as view:
+                run = run_suite(view, command, timeout=self._limited().timeout, network=self.checks.test_network)
+            if not run.timed_out:
+                remember_run(project, run, before)
+        self.suite = run
+        if run.timed_out:
+            self.budget.note(f"The test suite ran out of time after {run.seconds:.0f} s; later tests did not run.")
+        elif not run.failures and not run.green:
+            self.budget.note(f"The test command names no failing test: {run_problem(run)}.")
+        if not run.failures and run.exit_status:
+            patience = _HANG_SECONDS if run.timed_out else 5 + 20 * run.seconds
+            script = run.state == "exit-status"
+            self.command_failure = self._program(command * script, run.output, patience, self.checks.test_network)
+
+    def unrecorded(self, tests: Sequence[str]) -> list[str]:
+        """Those of `tests` that are still worth a run under the recorder."""
+        if not self.suite or self.suite.runner not in _PYTHON_RUNNERS:
+            return []
+        if sum(test in self.recordings for test in tests) >= _MOST_RECORDED // 3:
+            return []
+        fresh = [test for test in tests if test not in self.recordings and test not in self._tried]
+        return fresh[:: len(fresh) // _MOST_RECORDED + 1]  # Spread out, since neighbours tend to fail alike.
+
+    def record(self, tests: Sequence[str]) -> None:
+        self._tried.update(tests)
+        self._record(tests)
+        if not any(test in self.recordings for test in tests):
+            self.budget.note("No coverage or locals: the recorder did not reach the failing tests.")
+
+    def failed_tests(self) -> list[Result]:
+        failed = {result.id: result for result in self.suite.failures} if self.suite else {}
+        if self.suite and self.suite.timed_out:  # The test that the time limit happened to cut short may be sound.
+            failed = {test: result for test, result in failed.items() if not self._merely_cut_short(result)}
+        named = matching(self.focused, self.checks.targets) if self.focused else {}
+        focused = {result.id: result for results in named.values() for result in results if result.outcome == "failed"}
+        return list((focused | failed).values())
+
+    def _merely_cut_short(self, result: Result) -> bool:
+        recording = self.recordings.get(result.id)
+        return result.message.startswith("Never finished") and recording is not None and not recording.failed
+
+    def _record(self, tests: Sequence[str]) -> None:
+        checks, suite = self._limited(), self.suite
+        failed = suite.failures if suite else []
+        hangs = any(result.id in tests and result.message.startswith("Never finished") for result in failed)
+        patience = min(checks.timeout / 3, 3 * _HANG_SECONDS if hangs else 15 + 10 * (suite.seconds if suite else 0))
+        share = _COMPARISON_SHARE * suite.seconds if suite and not suite.timed_out else 0
+        allowance = min(max(share, _LEAST_COMPARISON), _MOST_COMPARISON, checks.timeout / 4)
+        plan = Plan(patience, tests, [result.id for result in failed], allowance)
+        compare = self._has_python and all(recording.failed for recording in self.recordings.values())
+        with self.workshop.view(cancel=self.cancel) as view:
+            wide = self._with_neighbours(tests) if compare else tests
+            run, recordings = record_tests(view, checks, wide, plan)
+            if compare and run.timed_out and not recordings:  # Another file hangs on import.
+                run, recordings = record_tests(view, self._limited(), tests, plan)
+        self.focused = self.focused or run
+        for recording in recordings:
+            if not recording.failed or recording.raised:  # Only a target's failure is recorded in full.
+                self.recordings[recording.test] = recording
+
+    def _with_neighbours(self, tests: Sequence[str]) -> list[str]:
+        """What to select so that there are passing tests to compare with. Nothing selects the whole suite."""
+        files = [file for file in self.checkout.sources if file.endswith(".py") and is_test_file(file)]
+        if len(files) <= _MOST_TEST_FILES and len(files) * 2 >= sum(map(is_test_file, self.checkout.sources)) > 0:
+            return []
+        own = tests[0] if "/" in tests[0] else tests[0].replace(".", "/")
+        nearest = sorted(files, key=lambda file: -len(os.path.commonprefix([file, own])))  # noqa: RUF071
+        return [*tests, *nearest[:_MOST_TEST_FILES]]
+
+    def _program(self, command: str, output: str, patience: float, network: bool) -> Failure:
+        """What is known of a failing command: its printed traces, or better where it runs Python."""
+        recordings: list[Recording] = []
+        if command and self._has_python and (timeout := min(self.checks.timeout, self.budget.left * _SHARE)) > 0:
+            plan = Plan(min(patience, timeout / 2), whole_program=True)
+            with self.workshop.view(cancel=self.cancel) as view:
+                recordings = record_program(view, command, plan, timeout=timeout, network=network)
+        failed = [recording for recording in recordings if recording.failed]
+        failed = [recording for recording in failed if recording.test] or failed  # The command may run tests.
+        self.recordings |= {recording.test: recording for recording in recordings if not recording.failed}
+        traces = [trace for recording in failed for trace in recording.traces]
+        # A script that checks a result and exits has often printed the trace that matters.
+        if all(trace.error.startswith("SystemExit") for trace in traces):
+            traces = find_traces(output, self.checkout) + traces
+        steps = [step for recording in failed for step in recording.steps]
+        merged = Recording(test=None, outcome="program", steps=steps) if steps else None
+        return Failure(None, output.strip().rpartition("\n")[2], traces, merged)
+
+    def _limited(self) -> Checks:
+        return replace(self.checks, timeout=max(min(self.checks.timeout, self.budget.left * _SHARE), 0.1))
+
+    @property
+    def _has_python(self) -> bool:
+        return any(file.endswith(".py") for file in self.checkout.sources)

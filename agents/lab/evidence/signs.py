@@ -1,0 +1,149 @@
+"""What each kind of evidence holds against a function, in points. One point more means e times as likely.
+
+The weights for coverage were fitted on the tuning half of the localisation benchmark, then rounded. Those for
+recent changes, and for ranking without coverage, are set by judgement.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ....state.text import one_line
+from .checkout import Checkout, is_product
+from .failure import Failure, title_of
+from .outline import TOP_LEVEL, Function
+from .recent import Edit
+from .recording import Recording
+from .spectrum import Covered
+from .symptom import Symptom
+from .words import Match, matches, terms
+
+_RARITY, _EVERY_FAILURE, _LATELY, _BRANCHES, _PASSES_ON, _ONLY_FAILURES = 0.58, 2.0, 1.4, 0.45, -1.1, 0.5
+_PER_FRAME = 0.7
+_QUOTED, _NAMED = 2.5, 1.5
+_CALLED, _CALLED_EARLIER, _CALLED_NEXT = 3.0, 1.5, 0.6
+
+_BRANCH = re.compile(r"\s*(if|elif|for|while|except|case)\b")
+_CALL = re.compile(r"([A-Za-z_$][\w$]*)\s*\(")
+_SENTENCE = re.compile(r"[\"'`}]\W*(\w[\w,-]*(?: [\w,-]+){2,})")
+_IDENTIFIER = re.compile(r"`[\w.]*?(\w+)`|(\w+)\(\)|\b([^\W_]+_\w+|_\w+|[a-z]+[A-Z]\w*)")
+
+
+@dataclass(frozen=True)
+class Sign:
+    function: Function
+    points: float
+    reason: str = ""
+    lines: Mapping[int, float] = field(default_factory=dict[int, float])  # Votes for the line to show.
+
+
+def from_coverage(
+    checkout: Checkout, covered: Mapping[Function, Covered], failures: Sequence[Failure], compared: int
+) -> Iterator[Sign]:
+    called = {name for failure in failures for name in called_names(failure, checkout)}
+    for function, entry in covered.items():
+        branches = sum(bool(_BRANCH.match(line)) for line in checkout.own_lines(function).values())
+        # The fourth power lets the rarest moves decide, while many rare ones still count for more than one.
+        points = _RARITY * math.log(sum(ochiai**4 for ochiai in entry.ochiai))
+        points += (_EVERY_FAILURE * entry.failures + _LATELY * entry.lately) / len(failures)
+        points += _ONLY_FAILURES * (not entry.fewest_passing)
+        # Faults live where decisions are made, seldom in an entry point that only passes its arguments on.
+        points += _BRANCHES * math.log(1 + branches) + _PASSES_ON * (function.short_name in called and not branches)
+        who = f"{entry.failures} of {len(failures)} failures" if len(failures) > 1 else "the failure"
+        others = f"; {entry.fewest_passing:.0f} of {compared} passing tests take its rarest path" * bool(compared)
+        yield Sign(function, points, f"run by {who}{others}", entry.lines)
+
+
+def from_traces(checkout: Checkout, failures: Sequence[Failure], weight: float) -> Iterator[Sign]:
+    points: dict[Function, list[float]] = {}
+    lines: dict[Function, dict[int, float]] = {}
+    traced = [failure for failure in failures if failure.traces]
+    for failure in traced:
+        nearness: dict[Function, float] = {}
+        for place, trace in enumerate(failure.traces):
+            own = [frame for frame in trace.frames if is_product(frame.file)] or trace.frames[-1:]
+            inward = {checkout.function_at(frame.file, frame.line): frame.line for frame in own}
+            order = dict.fromkeys(checkout.function_at(frame.file, frame.line) for frame in reversed(own))
+            for depth, function in enumerate(order):
+                near = _PER_FRAME**depth * (0.8 if place else 1)  # The first trace of a chain is the cause.
+                nearness[function] = max(nearness.get(function, 0), near)
+                lines.setdefault(function, {}).setdefault(inward[function], near)
+        for function, near in nearness.items():
+            points.setdefault(function, []).append(near)
+    for function, nears in points.items():
+        reason = "innermost frame of the trace" if max(nears) == 1 else "in the trace"
+        yield Sign(function, weight * (max(nears) + sum(nears) / len(traced)) / 2, reason, lines[function])
+
+
+def from_edits(edits: Mapping[Function, Edit], weight: float) -> Iterator[Sign]:
+    for function, edit in edits.items():
+        yield Sign(function, weight * edit.weight, edit.when, dict.fromkeys(edit.lines, weight * edit.weight / 4))
+
+
+def from_test_names(
+    checkout: Checkout,
+    functions: Collection[Function],
+    failures: Sequence[Failure],
+    passing: Sequence[Recording],
+    weight: float,
+) -> Iterator[Sign]:
+    """A word that many passing tests have in their names too says little."""
+    spread = Counter(term for recording in passing for term in terms(title_of(recording.test or "")))
+    tests = len(passing) + 1
+    wanted = {
+        term: math.log(tests / (spread[term] + 0.5)) / math.log(2 * tests)
+        for failure in failures
+        for term in terms(failure.title)
+    }
+    yield from _from_matches(matches(checkout, functions, wanted), weight, "the failing test's name")
+
+
+def from_symptom(
+    checkout: Checkout, functions: Collection[Function], symptom: Symptom, weight: float
+) -> Iterator[Sign]:
+    yield from _from_matches(matches(checkout, functions, dict.fromkeys(symptom.words, 1)), weight, "the symptom")
+    named = {"".join(found) for found in _IDENTIFIER.findall(symptom.prose)}
+    for function in functions if symptom.words else ():
+        if function.short_name in named:
+            yield Sign(function, _NAMED, "named in the symptom")
+        for number, line in checkout.own_lines(function).items():
+            if quoted := next(
+                (text for text in _SENTENCE.findall(line) if len(text) > 12 and text in symptom.prose), ""
+            ):
+                yield Sign(function, _QUOTED, f'holds the message "{one_line(quoted, 60)}"', {number: 0.5})
+                break
+
+
+def from_calls(checkout: Checkout, functions: Collection[Function], failures: Sequence[Failure]) -> Iterator[Sign]:
+    """Stands in for coverage: what the failing tests' source calls, and what those functions call."""
+    points: Counter[str] = Counter()
+    for failure in failures:
+        for name, share in called_names(failure, checkout).items():
+            points[name] = max(points[name], share)  # pyright: ignore[reportArgumentType]
+    direct = {function: points[function.short_name] for function in functions if function.short_name in points}
+    onward: dict[str, tuple[float, Function]] = {}
+    for function in sorted(direct, key=direct.__getitem__):
+        body = "\n".join(checkout.own_lines(function).values())
+        onward |= dict.fromkeys(_CALL.findall(body), (direct[function] * _CALLED_NEXT, function))
+    for function in functions:
+        if function in direct:
+            yield Sign(function, direct[function], "called by the failing test")
+        elif function.short_name in onward:
+            share, caller = onward[function.short_name]
+            yield Sign(function, share, f"called by {caller.short_name}, which the failing test calls")
+
+
+def called_names(failure: Failure, checkout: Checkout) -> dict[str, float]:
+    """What the test calls. The lines just before its failure count most."""
+    source = [line for line in failure.test_source(checkout) if line.strip()]
+    earlier, last = ("\n".join(part) for part in (source[:-3], source[-3:]))
+    return dict.fromkeys(_CALL.findall(earlier), _CALLED_EARLIER) | dict.fromkeys(_CALL.findall(last), _CALLED)
+
+
+def _from_matches(found: Mapping[Function, Match], weight: float, source: str) -> Iterator[Sign]:
+    best = max((match.strength for match in found.values()), default=0)
+    for function, match in found.items():
+        points = weight * match.strength / (best + 0.1) * (0.6 if function.name == TOP_LEVEL else 1)
+        yield Sign(function, points, f"shares words with {source}", {match.line: 0.02})

@@ -1,0 +1,95 @@
+"""Which failing tests the user's symptom is about."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from ....state.results import Result
+from ..verdict import enclosing_ids
+from .checkout import Checkout, is_product
+from .failure import Failure
+from .outline import Function
+from .spectrum import function_of, moves
+from .symptom import Symptom
+from .words import best_files, matches, terms
+
+_ENOUGH = 1.0  # One word of the test's name, or two from elsewhere.
+_NEARLY_AS_GOOD = 0.7
+_TELLING = 0.3  # A weaker match anywhere in the project leaves the failing tests as the best lead.
+
+
+def named_by(targets: Sequence[str], failed: Sequence[Result]) -> list[Result]:
+    """The failures that `targets` name, or those that kept the named tests from running."""
+    wanted = set(targets)
+    named = [result for result in failed if wanted.intersection((*enclosing_ids(result.id), result.file or ""))]
+    around = {scope for target in targets for scope in enclosing_ids(target)}
+    obstacles = [result for result in failed if not result.is_test]
+    return (
+        named
+        or [result for result in obstacles if around & {result.id, result.file}]
+        or [result for result in obstacles if result.id.endswith("conftest.py")]
+    )
+
+
+def bear_on(failures: Sequence[Failure], symptom: Symptom, repro: Failure | None, checkout: Checkout) -> bool:
+    """Whether tests that do not match the symptom by name may still be about it, going by the code that they run."""
+    theirs = {function for failure in failures for function in _functions(failure, checkout)}
+    shown = [Failure(None, traces=[trace]) for trace in symptom.traces] + ([repro] if repro else [])
+    if ends := {origin for each in shown if (origin := each.origin())}:
+        return any((function.file, function.short_name) in ends for function in theirs)
+    if repro and (its := _functions(repro, checkout)):
+        return len(its & theirs) * 2 >= len(its)
+    if not symptom.words or any(_shared_words(failure, symptom, checkout) for failure in failures):
+        return True
+    # One stray word in the code that they run is chance when other code is all about the symptom.
+    files = best_files(checkout, filter(is_product, checkout.sources), symptom.words)
+    functions = theirs | {function for file in files for function in checkout.functions_and_top_level(file)}
+    found = matches(checkout, functions, dict.fromkeys(symptom.words, 1))
+    best = max((match.strength for match in found.values()), default=0)
+    return best < _TELLING or any(found[function].strength >= best / 2 for function in theirs & found.keys())
+
+
+def _functions(failure: Failure, checkout: Checkout) -> set[Function]:
+    ran = {function_of(move, checkout) for move in moves(failure.recording.steps if failure.recording else ())}
+    return ran | {checkout.function_at(frame.file, frame.line) for trace in failure.traces for frame in trace.frames}
+
+
+def matching_symptom(failures: Sequence[Failure], symptom: Symptom, checkout: Checkout) -> list[Failure]:
+    """Those that the user names, else those that fail as a pasted trace does, else those that share the most words."""
+    named = [failure for failure in failures if _is_named(failure, symptom.text)]
+    in_file = [failure for failure in failures if failure.file and _mentions(symptom.text, failure.file.split("/")[-1])]
+    origins = {Failure(None, traces=[trace]).origin() for trace in symptom.traces} - {None}
+    alike = [failure for failure in failures if failure.origin() in origins]
+    return named or alike or _by_words(in_file or failures, symptom, checkout) or in_file
+
+
+def _is_named(failure: Failure, text: str) -> bool:
+    ordinary_word = failure.title.isalpha() and failure.title.islower()
+    return _mentions(text, failure.test or "") or (not ordinary_word and _mentions(text, failure.title))
+
+
+def _mentions(text: str, name: str) -> bool:
+    return len(name) > 4 and name in text and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
+
+
+def _by_words(failures: Sequence[Failure], symptom: Symptom, checkout: Checkout) -> list[Failure]:
+    shared = [_shared_words(failure, symptom, checkout) for failure in failures]
+    # A parametrised test counts once, however many of its cases fail.
+    spread = Counter(
+        term for _, term in {(f.title, t) for f, words in zip(failures, shared, strict=True) for t in words}
+    )
+    if max((sum(words.values()) for words in shared), default=0) < _ENOUGH:
+        return []
+    scores = [sum(weight / math.sqrt(spread[term]) for term, weight in words.items()) for words in shared]
+    best = [failure for failure, score in zip(failures, scores, strict=True) if score >= _NEARLY_AS_GOOD * max(scores)]
+    crashes = {(failure.origin(), failure.message) for failure in best if failure.origin()}
+    return [failure for failure in failures if failure in best or (failure.origin(), failure.message) in crashes]
+
+
+def _shared_words(failure: Failure, symptom: Symptom, checkout: Checkout) -> dict[str, float]:
+    frames = [frame for trace in failure.traces for frame in trace.frames if is_product(frame.file)]
+    around = [failure.message, *failure.test_source(checkout), *(f"{frame.file} {frame.function}" for frame in frames)]
+    # A name's folders are shared with tests about anything.
+    name, rest = terms(re.sub(r"^[^:]*/", "", failure.test or "")), terms("\n".join(around))
+    return {term: (term in name) + (term in rest) / 2 for term in symptom.words if term in name or term in rest}

@@ -1,0 +1,175 @@
+"""Stack traces as languages and test runners print them, also behind a log's prefixes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ....state.text import one_line, printable
+from .checkout import SOURCE_ENDINGS
+
+_LONGEST_LINE = 1_000
+_MOST_CHARACTERS = 400_000
+
+Order = Literal["outermost first", "innermost first", "alone"]
+
+
+@dataclass(frozen=True)
+class PrintedFrame:
+    path: str
+    line: int  # 0 where none was printed.
+    function: str  # Bare: without its class, package or arguments.
+    package: str = ""  # Java's.
+
+
+@dataclass
+class PrintedTrace:
+    error: str = ""
+    frames: list[PrintedFrame] = field(default_factory=list[PrintedFrame])  # Outermost first.
+
+
+_ENDING = rf"\.(?:{'|'.join(SOURCE_ENDINGS)})"
+_PATH = rf"(?P<path>(?<![^\s(\['\"=])(?:[A-Za-z]:)?[^\s:()\[\]'\"=]+{_ENDING})"
+_SPACED_PATH = rf"(?P<path>\S.*?{_ENDING})(?:\?[^\s:]*)?"
+_LINE = r"(?P<line>\d{1,7})"
+
+# The first that matches a line wins.
+_FORMATS: list[tuple[Order, re.Pattern[str]]] = [
+    (order, re.compile(pattern))
+    for order, pattern in list[tuple[Order, str]](
+        [
+            # Python: faulthandler; the interpreter; IPython and rich; pytest's short and long styles.
+            ("innermost first", rf'File "(?P<path>[^"]+)", line {_LINE} in (?P<function>\S+)'),
+            ("outermost first", rf'File "(?P<path>[^"]+)", line {_LINE}(?:, in (?P<function>\S+))?'),
+            ("outermost first", rf"(?:File |│ )(?P<path>\S.*?\.py):{_LINE},? in (?P<function>[\w.<>]+)"),
+            ("outermost first", rf"^(?P<path>\S.*?\.py):{_LINE}:(?: in (?P<function>\S+)| (?!\w*Warning)\w*|)$"),
+            # Java and Kotlin.
+            ("innermost first", rf"\bat (?:\S*/)?(?P<method>[\w$.<>-]+)\((?P<path>[\w$]+\.\w+):{_LINE}\)"),
+            # .NET, in any human language, with and without debug symbols.
+            ("innermost first", rf" (?P<function>[^\s(]+)\([^)]*\)\S* \w+ (?P<path>.+\.(?:cs|fs|vb)):\w+ {_LINE}"),
+            ("innermost first", r"\bat (?:\w+\.)+?(?P<type>\w+)(?:`\d)?[.+](?P<function>\.?\w+|<.+)\([^):]*\)$"),
+            # JavaScript: V8, whose `at path:line` is also Rust's; vitest; Firefox and Safari.
+            ("alone", rf"panicked at (?:'.*', )?{_SPACED_PATH}:{_LINE}"),
+            ("innermost first", rf"\bat (?:async |new )?(?P<function>[^\s(]+)[^(]* \({_SPACED_PATH}:{_LINE}"),
+            ("innermost first", rf"(?:^|[\s|])\sat (?:async )?{_SPACED_PATH}:{_LINE}(?::\d+)?(?: {{)?$"),
+            ("innermost first", rf"^at (?:async )?{_SPACED_PATH}:{_LINE}(?::\d+)?$"),
+            ("innermost first", rf"❯ (?:(?P<function>\S+) )?{_SPACED_PATH}:{_LINE}:\d+"),
+            ("innermost first", rf"^\s*(?P<function>[\w$.<>/*]*)@{_SPACED_PATH}:{_LINE}:\d+$"),
+            # Go, which names the function on the line before; Ruby; PHP.
+            ("innermost first", rf"(?:^|\t|  )\s*(?P<path>\S[^\t]*\.go):{_LINE}(?: \+0x\w+.*)?$"),
+            ("innermost first", rf"{_PATH}:{_LINE}:in [`'](?P<function>[^']+)"),
+            ("innermost first", rf"#\d+ {_PATH}\({_LINE}\)"),
+            # A compiler's or an assertion's place.
+            ("alone", rf"{_PATH}(?::\[?|\(|,? (?:on )?line ){_LINE}(?!.*\b\w*[Ww]arning\b)"),
+        ]
+    )
+]
+_MAY_BE_FRAME = re.compile(rf'{_ENDING}\b|File "|\bat ')
+_NEXT_PYTHON_TRACE = re.compile(r"Traceback \(most|During handling of|The above exception|^_{3,} .* _{3,}$|-+ \d+ -+$")
+_ERROR = re.compile(
+    r"(?<![\w.(])(?<!raise )(?<!new )(?:[\w$]+\.)*\w*(?:Error|Exception|Failure|Exit|Interrupt|Group)(?: \[\w+\])?(?::? ?: .*|$)"
+    r"|\b(?:panic|fatal error): .*|Assert\.\w+\(\) Failure.*"
+)
+_NEXT_TRACE = re.compile(
+    r"Caused by: |goroutine \d+ \[|hread 0x|--- FAIL|●|\bFAIL\b|<<< |stack backtrace:|inner exception"
+)
+_CALLER = re.compile(r"(?:\d+: +(?:0x\w+ - )?(\S.*?)(?:::h[0-9a-f]{16})?|(\S+)\([^()]*\))$")
+_GENERATED = re.compile(r"func\d+|\d+|MoveNext|lambda|_*ctor|closure|anonymous|module|init|h[0-9a-f]{16}")
+
+
+def parse_traces(text: str) -> list[PrintedTrace]:
+    """Every trace in `text`. Each exception of a chain or a group is a trace of its own."""
+    traces: list[PrintedTrace] = []
+    for order, before, frames, within, after in _blocks(_lines(text)):
+        if order == "outermost first":
+            traces.append(PrintedTrace(_python_error(within, after), frames))
+        elif order == "alone":
+            traces.append(PrintedTrace(one_line(" ".join(within + after[:1] * within[0].endswith(":"))), frames))
+        elif traces and before[-1:] and "stack backtrace:" in "".join(before):  # Rust's, of the panic just above.
+            traces[-1].frames = frames[::-1]
+        else:
+            traces.append(PrintedTrace(_error_before(before), frames[::-1]))
+    return traces
+
+
+def _lines(text: str) -> list[str]:
+    if len(text) > _MOST_CHARACTERS:
+        text = text[: _MOST_CHARACTERS // 4] + "\n" + text[-_MOST_CHARACTERS * 3 // 4 :]
+    lines: list[str] = []
+    for line in printable(text).split("\n"):
+        if re.search(r'\\n(?: +File \\?"| +at |\\t)', line):  # A whole trace in one line of a JSON log.
+            escapes = {"n": "\n", "t": "\t", "r": ""}
+            line = re.sub(r'\\([ntr"\\/])', lambda found, escapes=escapes: escapes.get(found[1], found[1]), line)
+            line = re.sub(r'"\s*(,\s*"\w+":.*|}\s*)$', "", line)
+        lines += [part[:_LONGEST_LINE].rstrip() for part in line.split("\n")]
+    return lines
+
+
+def _blocks(lines: Sequence[str]) -> Iterator[tuple[Order, list[str], list[PrintedFrame], list[str], list[str]]]:
+    """Each run of frames, with the lines before it, within it and after it."""
+    block: tuple[Order, list[str], list[PrintedFrame], list[str]] | None = None
+    gap: list[str] = []
+    for line in lines:
+        order, frame = _frame(line, gap[-1] if gap else "")
+        # In a Python trace, a place in a quoted line or a message is not a frame.
+        quoted = order == "alone" and block and block[0] == "outermost first" and line.startswith(("  ", "E ", ">"))
+        if not frame or quoted:
+            gap.append(line)
+            continue
+        if block and block[0] == order and not _separates(order, gap):
+            block[2].append(frame)
+            block[3].extend(gap)
+        else:
+            if block:
+                yield *block, gap
+            block = (order, gap, [frame], [line] if order == "alone" else [])
+        gap = []
+    if block:
+        yield *block, gap
+
+
+def _separates(order: Order, gap: Sequence[str]) -> bool:
+    if order == "outermost first":
+        return any(map(_NEXT_PYTHON_TRACE.search, gap))
+    return order == "alone" or any(_NEXT_TRACE.search(line) or _ERROR.match(line.strip()) for line in gap)
+
+
+def _frame(line: str, previous: str) -> tuple[Order, PrintedFrame | None]:
+    for order, pattern in _FORMATS if _MAY_BE_FRAME.search(line) else ():
+        if not (found := pattern.search(line)):
+            continue
+        parts = {name: value or "" for name, value in found.groupdict().items()}
+        path = parts.get("path") or f"{parts['type']}.cs"
+        function, package = parts.get("function") or parts.get("method", ""), ""
+        if method := parts.get("method"):
+            package = ".".join(method.split(".")[:-2])
+            path = "/".join([*filter(None, package.split(".")), path])
+        elif order == "innermost first" and path.endswith((".go", ".rs")) and (caller := _CALLER.search(previous)):
+            function = caller[1] or caller[2]
+        return order, PrintedFrame(path, int(parts.get("line", 0)), _bare(function), package)
+    return "alone", None
+
+
+def _bare(function: str) -> str:
+    """`total` from `Cart.<total>d__3.MoveNext`, `shop.(*Cart).total.func1` or `Cart.lambda$total$0`."""
+    if re.fullmatch(r"<\w+>", function):
+        return ""
+    if wrapped := re.search(r"[.+]?<(\w+)>[a-z]__", function):
+        return wrapped[1]
+    names = re.findall(r"\w+", re.sub(r"\[.*?\]|`\d+", "", function))
+    name = next((name for name in reversed(names) if not _GENERATED.fullmatch(name)), "")
+    return "" if name == "Object" else name
+
+
+def _python_error(within: Sequence[str], after: Sequence[str]) -> str:
+    marked = [line[1:] for line in [*within, *after] if line.startswith("E  ")]
+    named = [found[0] for line in after[:8] if (found := _ERROR.search(line))]
+    # Any class can be an exception. Its line stands less deep than the quoted source does.
+    plain = [found[1] for line in after[:8] if (found := re.match(r"(?:[ |]*\| )?([A-Za-z_][\w.]*(: .*)?)$", line))]
+    return one_line(next(iter(marked or plain or named), ""))
+
+
+def _error_before(before: Sequence[str]) -> str:
+    recent = [line for line in before[-25:] if not re.match(r"\s*>?\s*\d*\s*\|", line)]  # Without quoted source.
+    named = [found[0] for line in recent if (found := _ERROR.search(line))]
+    return one_line(named[-1] if named else next((line for line in reversed(recent) if line.strip()), ""))

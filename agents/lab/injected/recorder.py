@@ -1,0 +1,180 @@
+"""Record each test's coverage and failure, or a whole program's, as lines of JSON beside this package."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING, Any
+
+from .failures import exception_traces, stack_traces
+from .tracer import Sources, Tracer
+from .values import TooSlow
+
+if TYPE_CHECKING:
+    from collections.abc import Generator, Iterable
+    from types import FrameType
+
+_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_PARENT_TEST = "GSD_RECORDED_TEST"  # Tells a child process which test started it.
+_CAN_INTERRUPT = hasattr(signal, "setitimer")
+
+# Tests replace these with fakes.
+_open, _dumps, _now = open, json.dumps, time.monotonic
+
+
+def is_under(test: str, name: str) -> bool:
+    """Whether `name` is this test, or the folder, file, class or parametrised function that holds it."""
+    return test == name or (test.startswith(name) and (name.endswith("/") or test[len(name)] in ":[./ "))
+
+
+class Recorder:
+    def __init__(self) -> None:
+        with _open(os.path.join(_FOLDER, "plan.json"), encoding="utf-8") as file:
+            plan = json.load(file)
+        self._targets: list[str] = plan["targets"]
+        self._avoided = set(plan["avoided"])
+        self._allowance: float = plan["allowance"]
+        self._patience: float = plan["patience"]
+        self._whole_program: bool = plan["whole_program"]
+        self.sources = Sources(plan["root"])
+        self._tracer: Tracer | None = None
+        self._test: str | None = None
+        self._began = 0.0
+        self._traces: list[dict[str, object]] = []
+        self._shared_fixtures: dict[str, Tracer] = {}
+
+    @property
+    def in_test(self) -> bool:
+        return self._test is not None
+
+    def is_target(self, test: str) -> bool:
+        return not self._targets or any(is_under(test, target) for target in self._targets)
+
+    def wants(self, test: str) -> bool:
+        """Other tests only serve for comparison, so they run while there is time for them."""
+        return self.is_target(test) or (self._allowance > 0 and test not in self._avoided)
+
+    def begin(self, test: str, function: str) -> None:
+        self.pause()
+        self._test, self._began = test, _now()
+        self._tracer = Tracer(self.sources, function)
+        os.environ[_PARENT_TEST] = test
+        self._set_alarm(self._patience if self.is_target(test) else min(self._patience, self._allowance + 1))
+
+    def resume(self) -> None:
+        if self._tracer:
+            self._tracer.start()
+
+    def pause(self) -> None:
+        if self._tracer:
+            self._tracer.stop()
+
+    @contextlib.contextmanager
+    def fixture(self, name: str, *, shared: bool) -> Generator[None]:
+        """Follow a fixture's set-up. A shared one runs once, but counts for every test that uses it."""
+        tracer = Tracer(self.sources, "")
+        tracer.start()
+        try:
+            yield
+        finally:
+            tracer.stop()
+            if shared:
+                self._shared_fixtures[name] = tracer
+            elif self._tracer:
+                self._tracer.adopt(tracer)
+
+    def use_fixtures(self, names: Iterable[str]) -> None:
+        for name in names:
+            if self._tracer and name in self._shared_fixtures:
+                self._tracer.adopt(self._shared_fixtures[name])
+
+    def fail(self, error: BaseException | None) -> None:
+        """Only a test's first failure counts: what runs after it cannot be its cause."""
+        self.pause()
+        if self._tracer and self._test:
+            wanted = error is not None and self.is_target(self._test)
+            self._finish("failed", exception_traces(error, self.sources) if error and wanted else [])
+
+    def skip(self) -> None:
+        self.pause()
+        self._tracer = None
+
+    def end(self) -> None:
+        self.pause()
+        self._set_alarm(0)
+        self._finish("passed", [])
+        if self._test and not self.is_target(self._test):
+            self._allowance -= _now() - self._began
+        self._test = None
+        os.environ.pop(_PARENT_TEST, None)
+
+    def fail_outside_tests(self, name: str, error: BaseException) -> None:
+        """A file that cannot be imported, or a fixture that many tests share."""
+        self._write({"test": name, "outcome": "failed", "raised": exception_traces(error, self.sources)})
+
+    def watch_program(self) -> None:
+        """Record this process from now to its end, unless it turns out to run tests."""
+        if not self._whole_program and _PARENT_TEST not in os.environ:
+            return
+        parent, tracer = os.environ.get(_PARENT_TEST), Tracer(self.sources, None)
+        report, report_in_thread = sys.excepthook, threading.excepthook
+
+        def keep(error: BaseException | None) -> None:
+            tracer.stop()
+            if error:
+                self._traces += exception_traces(error, self.sources)
+
+        def on_error(kind: Any, error: BaseException, trace: Any) -> None:
+            keep(error)
+            report(kind, error, trace)
+
+        def on_thread_error(details: Any) -> None:
+            keep(details.exc_value)
+            report_in_thread(details)
+
+        def on_exit() -> None:
+            if self._tracer is tracer:
+                keep(tracer.exit if getattr(tracer.exit, "code", None) else None)
+                self._test = parent
+                self._finish("program", self._traces)
+
+        sys.excepthook, threading.excepthook = on_error, on_thread_error
+        atexit.register(on_exit)
+        self._tracer = tracer
+        self._set_alarm(self._patience * (0.9 if parent else 1))  # A child reports before its parent gives up on it.
+        tracer.start()
+
+    def _set_alarm(self, seconds: float) -> None:
+        # The kernel's timer also interrupts a regular expression, which would never let a watching thread run.
+        if _CAN_INTERRUPT and threading.current_thread() is threading.main_thread():
+            if seconds:
+                signal.signal(signal.SIGALRM, self._on_alarm)
+            signal.setitimer(signal.ITIMER_REAL, seconds, 1 if seconds else 0)
+
+    def _on_alarm(self, _: int, frame: FrameType | None) -> None:
+        self.pause()
+        in_test = self.in_test
+        self._test = self._test or os.environ.get(_PARENT_TEST)
+        if self._tracer:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            traces = stack_traces(frame, f"Still running after {self._patience:.3g} s", self.sources)
+            self._finish("stalled" if in_test else "program", traces)
+        if not in_test:
+            os._exit(124)
+        self._set_alarm(1)  # In case the test swallows the interruption.
+        raise TooSlow
+
+    def _finish(self, outcome: str, traces: list[dict[str, object]]) -> None:
+        tracer, self._tracer = self._tracer, None
+        if tracer:
+            self._write({"test": self._test, "outcome": outcome, "steps": tracer.steps(), "raised": traces})
+
+    def _write(self, record: dict[str, object]) -> None:
+        with _open(os.path.join(_FOLDER, f"{os.getpid()}.jsonl"), "a", encoding="utf-8", errors="replace") as file:
+            file.write(_dumps(record, ensure_ascii=False) + "\n")

@@ -1,0 +1,166 @@
+"""Note which ways through the project's code are taken, step by step of a test."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from types import CodeType, FrameType
+
+# A move from one line to the next is one number: `previous << LINE_BITS | line`. Line 0 is outside the function.
+LINE_BITS = 20
+
+_CO_OPTIMIZED = 1  # Set for functions; not for the bodies of modules and classes.
+_MAX_STEPS = 400
+_CALLS_PER_LOOK = 2_000  # A function that shows nothing new in this many calls is no longer followed.
+_TURNS_PER_LOOP = 200_000
+# A runner calls the project's `__repr__` and `__eq__` to explain a failure, which has already happened by then.
+_EXPLAINERS = ("/_pytest/assertion/", "/_pytest/_io/", "/unittest/util.py", "/pprint.py")
+_UNSEEN = "<unseen>"
+
+# What each piece of code is to a test and to a whole program: by its id, since hashing a code object is slow.
+_KNOWN: tuple[dict[int, str | None], dict[int, str | None]] = ({}, {})
+_CODES: list[CodeType] = []  # Keeps those ids from being reused.
+
+
+class Sources:
+    """Tells the project's files from everything else."""
+
+    def __init__(self, root: str) -> None:
+        self._root = os.path.realpath(root)
+        self._known: dict[str, str | None] = {}
+
+    def relative(self, filename: str) -> str | None:
+        if filename not in self._known:
+            self._known[filename] = None if filename.startswith("<") else self._find(os.path.realpath(filename))
+        return self._known[filename]
+
+    def _find(self, path: str) -> str | None:
+        if not os.path.isfile(path):
+            return None
+        _, installed, name = path.rpartition("-packages/")
+        if not installed:
+            return path[len(self._root) + 1 :] if path.startswith(self._root + "/") else None
+        for original in (name, "src/" + name):  # The project may be installed as a copy, as under tox.
+            own = os.path.join(self._root, original)
+            if os.path.isfile(own) and os.path.getsize(own) == os.path.getsize(path):
+                return original
+        return None
+
+
+class _Taken:
+    """The moves of one function in one step."""
+
+    __slots__ = ("calls", "file", "moves", "size")
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.moves: set[int] = set()
+        self.calls = self.size = 0
+
+
+class Tracer:
+    """A step is what runs for one line of the test's own function. The first step is what comes before it."""
+
+    def __init__(self, sources: Sources, test_function: str | None) -> None:
+        """`test_function` is None for a whole program."""
+        self._sources = sources
+        self._test_function = test_function
+        self._files = _KNOWN[test_function is None]
+        self._taken: dict[int, _Taken] = {}
+        self._steps = [(0, self._taken)]
+        self._blind = False
+        self._displaced: Any = None
+        self.exit: BaseException | None = None  # The last `SystemExit`, which no hook is told of.
+
+    def start(self) -> None:
+        self._displaced = sys.gettrace()
+        threading.settrace(self._on_call)
+        sys.settrace(self._on_call)
+
+    def stop(self) -> None:
+        if sys.gettrace() in (self._on_call, None):
+            sys.settrace(self._displaced)
+        threading.settrace(None)  # pyright: ignore[reportArgumentType]
+
+    def adopt(self, earlier: Tracer) -> None:
+        self._add_to_first_step(earlier._taken)
+
+    def _add_to_first_step(self, functions: dict[int, _Taken]) -> None:
+        for key, taken in list(functions.items()):
+            self._steps[0][1].setdefault(key, _Taken(taken.file)).moves.update(taken.moves)
+
+    def steps(self) -> list[dict[str, object]]:
+        steps: list[dict[str, object]] = []
+        for line, functions in list(self._steps):
+            moves: dict[str, list[int]] = {}
+            for taken in list(functions.values()):
+                moves.setdefault(taken.file, []).extend(taken.moves)
+            steps.append({"line": line, "moves": moves})
+        return steps
+
+    def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
+        key = id(frame.f_code)
+        try:
+            file = self._files[key]
+        except KeyError:
+            file = self._files[key] = self._classify(frame)
+        if file is None or self._blind:
+            return None
+        if file is _UNSEEN:
+            self._blind, frame.f_trace_lines = True, False
+            return self._until_return
+        if frame.f_code.co_name == self._test_function:
+            return self._in_test
+        taken = self._taken.get(key) or self._taken.setdefault(key, _Taken(file))
+        taken.calls += 1
+        if taken.calls > _CALLS_PER_LOOK:
+            if taken.size == len(taken.moves):
+                return None
+            taken.calls, taken.size = 0, len(taken.moves)
+        return self._follow(taken.moves)
+
+    def _classify(self, frame: FrameType) -> str | None:
+        code = frame.f_code
+        _CODES.append(code)
+        in_test = self._test_function is not None
+        # An import runs in whichever test comes first, and would look peculiar to that test.
+        if in_test and (code.co_name == "_find_and_load" or any(part in code.co_filename for part in _EXPLAINERS)):
+            return _UNSEEN
+        is_main = code.co_name == "<module>" and frame.f_globals.get("__name__") == "__main__"
+        return self._sources.relative(code.co_filename) if code.co_flags & _CO_OPTIMIZED or is_main else None
+
+    def _until_return(self, frame: FrameType, event: str, arg: object) -> Any:
+        self._blind = event != "return"
+        return self._until_return
+
+    def _in_test(self, frame: FrameType, event: str, arg: object) -> Any:
+        if event == "line":
+            if len(self._steps) >= _MAX_STEPS:  # The last steps matter most: fold an early one into the first.
+                self._add_to_first_step(self._steps.pop(1)[1])
+            self._taken = {}
+            self._steps.append((frame.f_lineno, self._taken))
+        return self._in_test
+
+    def _follow(self, moves: set[int]) -> Any:
+        previous = turns = 0
+
+        def on_event(frame: FrameType, event: str, arg: Any) -> Any:
+            nonlocal previous, turns
+            if event == "line":
+                line = frame.f_lineno or previous
+                moves.add(previous << LINE_BITS | line)
+                if line <= previous:
+                    turns += 1
+                    frame.f_trace_lines = turns < _TURNS_PER_LOOP
+                previous = line
+            elif event == "return":
+                moves.add(previous << LINE_BITS)
+            elif arg[0] is SystemExit:
+                self.exit = arg[1]
+            return on_event
+
+        return on_event
