@@ -20,7 +20,7 @@ from .window import Window
 _SUBJECTS = ("command", "pattern", "path", "glob", "tests", "file")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Agent:
     """One empty context. Its history lives and dies inside `work`."""
 
@@ -29,6 +29,7 @@ class Agent:
     desk: Desk
     budget: Budget
     window: Window
+    _unpaid_turns: int = 0  # A turn is counted with its first spend, however many attempts it takes.
 
     def work(self, model: Model, briefing: str) -> Ending:
         """Raises `OutOfBudget`, `ModelError` or `Cancelled` when the whole run must stop."""
@@ -60,6 +61,7 @@ class Agent:
         if self.desk.cancel.is_set():
             raise Cancelled
         self.budget.take_turn()
+        self._unpaid_turns = 1
         self.desk.emit(Working(f"{self.id} is thinking"))
 
     def _run_calls(self, calls: Sequence[ToolCall]) -> tuple[list[ToolResult], Ending | None]:
@@ -128,6 +130,8 @@ class Agent:
         self.desk.emit(Notice(self._cleaned(text), warning=True))
 
     def _spend(self, usage: Usage) -> None:
+        usage += Usage(turns=self._unpaid_turns)
+        self._unpaid_turns = 0
         self.desk.emit(Spent(self.budget.spend(usage)))
         with self.desk.record.edit() as session:
             session.usage += usage

@@ -118,7 +118,7 @@ class Orchestrator:
         if self.settings.faster_than and not self.settings.repro_command:
             raise UsageError("--faster-than needs a --repro-command to time.")
         self._check_settings()
-        if active := [each.session.slug for each in self._store.listing().sessions]:
+        if active := [each.session.slug for each in self._store.listing(brief=True).sessions]:
             self.on_event(Notice(f"Active sessions: {_some(active)}. To resume one: gsd debug continue SLUG"))
         if not self.project.git_dir:
             self.on_event(Notice("This is not a git repository. Recent changes, bisect and commits need git.", True))

@@ -23,6 +23,7 @@ def advance(run: Run, team: Team) -> NoReturn:
             _settle(run, session.checkpoint)
         elif session.status in ("verified", "resolved"):
             run.record.resolve()
+            run.emit()
             raise Stop(Exit.DONE, "Resolved.")
         elif session.status == "fixed" and session.kind != "loop":
             with run.edit() as session:

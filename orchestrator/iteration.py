@@ -40,17 +40,16 @@ def attempt(run: Run, team: Team, gate: Gate, task: str) -> Judgement | GaveUp |
             ending = team.see_through(
                 FIXER, lambda: phrase("tasks.carry_on", task=task, diff=change.diff()), run.cancel, change=change
             )
-            judgement = gate.judge(change) if isinstance(ending, Submitted) else None
-            keep = judgement is not None and _worth_keeping(run, change, judgement)
+            if isinstance(ending, GaveUp | Stuck):
+                _set_aside(run, change)
+                return ending
+            judgement, keep = _weigh(run, gate, change)
         except BaseException:
             _set_aside(run, change)
             raise
-        if isinstance(ending, Submitted) and judgement:
-            _decide(run, change, ending, judgement, keep=keep)
-            return judgement
-        _set_aside(run, change)
-        assert isinstance(ending, GaveUp | Stuck)
-        return ending
+        assert isinstance(ending, Submitted)
+        _decide(run, change, ending, judgement, keep=keep)
+        return judgement
 
 
 def _set_aside(run: Run, change: Change) -> None:
@@ -64,17 +63,21 @@ def _set_aside(run: Run, change: Change) -> None:
             session.handover = phrase("tasks.draft", diff=clip(diff, 8_000))
 
 
-def _worth_keeping(run: Run, change: Change, judgement: Judgement) -> bool:
-    if not change.diff() or judgement.verdict == "worse":
-        return False
-    if judgement.verdict == "improved" or judgement.review_diff or _tests_cannot_tell(run, judgement):
-        return True
-    if not run.user.present:
-        return False
-    diff = clip(run.redactor.redact(change.diff()), 4_000)
-    return run.user.confirm(
-        f"{diff}\nThe tests are the same with this change. Is it right all the same?", default=False
+def _weigh(run: Run, gate: Gate, change: Change) -> tuple[Judgement, bool]:
+    """The gate's judgement, and whether the change stays for now."""
+    if not (diff := change.diff()):
+        return Judgement("same", summary="The fixer changed no file."), False
+    judgement = gate.judge(change)
+    if judgement.verdict != "same" or judgement.review_diff or _tests_cannot_tell(run, judgement):
+        return judgement, judgement.verdict != "worse"
+    question = (
+        f"{clip(run.redactor.redact(diff), 4_000)}\nThe tests are no better with this change. Is it right anyway?"
     )
+    if not run.user.confirm(question, default=False):
+        return judgement, False
+    if not judgement.run:  # A slow suite was spared, and must have its say before anything is kept.
+        judgement = gate.judge(change, whole=True)
+    return judgement, judgement.verdict != "worse"
 
 
 def _tests_cannot_tell(run: Run, judgement: Judgement) -> bool:
@@ -90,7 +93,7 @@ def _decide(run: Run, change: Change, claim: Submitted, judgement: Judgement, *,
         verdict=judgement.verdict,
         action="kept" if keep else "reverted",
         passing_delta=judgement.passing_delta,
-        detail=run.cleaned(judgement.summary) if diff else "The fixer changed no file.",
+        detail=run.cleaned(judgement.summary),
         files=list(change.files),
         pending=keep,
     )

@@ -1,1 +1,5 @@
-"""Transcripts, and the small projects they ran on."""
+"""Transcripts of the model's side of a run, and the small projects that they ran on."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent

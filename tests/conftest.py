@@ -57,3 +57,12 @@ def sandbox(request):
     if request.param == "bwrap" and (problem := sandbox_problem()):
         pytest.skip(problem)
     return request.param
+
+
+@pytest.fixture
+def cart(repo):
+    """A committed project with one bug and one failing test."""
+    from support.sessions import CART
+
+    repo.commit(CART)
+    return repo

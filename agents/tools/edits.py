@@ -36,10 +36,9 @@ class WriteFile(BaseModel):
 
 @tool(WriteFile)
 def write_file(desk: Desk, given: WriteFile) -> str:
-    project = desk.workshop.project
-    path = paths.writable(project, given.path)
+    path = paths.writable(desk.workshop.project, given.path)
     with desk.view() as view:
-        file = paths.read_if_present(project, view, path)
+        file = paths.read_if_present(view, path)
     total = len(paths.lines_of(file.text)) if file else 0
     seen = len(desk.lines_read.get(path, ()))
     if seen < total and (path in desk.lines_read or total > SHORT_FILE):
@@ -61,7 +60,7 @@ def proposed(desk: Desk, view: View, edits: Sequence[Edit]) -> dict[str, bytes]:
 
 def _target(desk: Desk, view: View, path: str, edit: Edit) -> Decoded | None:
     """The file to edit, or None where an empty `old` creates it."""
-    return (paths.read if edit.old else paths.read_if_present)(desk.workshop.project, view, path)
+    return paths.read(desk.workshop.project, view, path) if edit.old else paths.read_if_present(view, path)
 
 
 def _write(desk: Desk, path: str, file: Decoded | None, content: bytes) -> str:

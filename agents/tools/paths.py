@@ -30,19 +30,8 @@ def writable(project: Project, path: str) -> str:
     return relative
 
 
-def locate(project: Project, view: View, relative: str) -> Path | None:
-    """The regular file at `relative` in a view, where a command may have left a link of its own."""
-    located = view.locate(relative)
-    if located and located.is_symlink():
-        target = inside(project, os.path.join(os.path.dirname(relative), os.readlink(located)))
-        located = view.locate(target)
-        if located and located.is_symlink():
-            raise Refusal("outside", path=relative)
-    return located if located and located.is_file() else None
-
-
-def read_if_present(project: Project, view: View, relative: str) -> Decoded | None:
-    if not (located := locate(project, view, relative)):
+def read_if_present(view: View, relative: str) -> Decoded | None:
+    if not (located := view.locate(relative)):
         return None
     if located.stat().st_size >= TEXT_LIMIT:
         raise Refusal("too_large", path=relative, megabytes=TEXT_LIMIT // 1_000_000)
@@ -53,7 +42,7 @@ def read_if_present(project: Project, view: View, relative: str) -> Decoded | No
 
 
 def read(project: Project, view: View, relative: str) -> Decoded:
-    if decoded := read_if_present(project, view, relative):
+    if decoded := read_if_present(view, relative):
         return decoded
     name = PurePosixPath(relative).name
     similar = [path for path in project_files(project) if path.rpartition("/")[2] == name and path != relative]
@@ -68,9 +57,9 @@ def lines_of(text: str) -> list[str]:
 def cite(project: Project, view: View, path: str, line: int | None) -> str:
     """The project's own name for a cited file, once the file and the line are known to exist."""
     relative = inside(project, path)
-    if line is None and view.locate(relative):
+    if line is None and (view.locate(relative) or (project.root / relative).is_dir()):
         return relative
-    if not (located := locate(project, view, relative)) or located.stat().st_size < TEXT_LIMIT:
+    if not (located := view.locate(relative)) or located.stat().st_size < TEXT_LIMIT:
         total = len(lines_of(read(project, view, relative).text))
     else:
         with located.open("rb") as log:

@@ -63,7 +63,7 @@ def _matches(desk: Desk, view: View, pattern: str, scope: str) -> Generator[Matc
             yield match
     changed = [path for path in differences if scope in (".", path) or path.startswith(f"{scope}/")]
     for path in [path for path in changed if "__pycache__/" not in path][:MOST_MATCHES]:
-        if located := paths.locate(project, view, path):
+        if located := view.locate(path):
             only = ["--", f":(literal){located.name}"]
             yield from (match._replace(path=path) for match in _grep(located.parent, pattern, only))
 

@@ -1,145 +1,134 @@
-"""Sessions to test with: a typical one, and any that the model allows."""
+"""A small buggy project, and a way to run whole sessions on it in this process."""
 
-from datetime import datetime
+import os
+from dataclasses import dataclass, field
+from unittest.mock import patch
 
-from hypothesis import strategies as st
+from gsd_debug.agents.events import Notice
+from gsd_debug.orchestrator.entry import Orchestrator
+from gsd_debug.orchestrator.settings import Settings
+from gsd_debug.orchestrator.user import Nobody
 
-from gsd_debug.state.findings import Observation, Suspect
-from gsd_debug.state.session import (
-    Answer,
-    Checkpoint,
-    Evidence,
-    Hypothesis,
-    Iteration,
-    Moment,
-    RootCause,
-    Session,
-    Symptoms,
-    Usage,
-)
+from .server import Server, call
 
-PATCH = "--- a/cart.py\n+++ b/cart.py\n@@ -1,2 +1,2 @@\n def total(prices):\n-    return sum(prices[1:])\n+    return sum(prices)\n"
-FRAGMENTS = [
-    *(
-        "\n",
-        "\n",
-        "\n\n",
-        "\r",
-        "\r\n",
-        " ",
-        "  ",
-        "\t",
-        "\x00",
-        "\x1b[31m",
-        "\u2028",
-        "\x85",
-        "\xa0",
-        "\ufeff",
-        "\udc80",
-    ),
-    *("## Root Cause", "# Debug: x", "Status: resolved", "status: resolved", "- Source: observed", "- Expected: x"),
-    *(" next_action: ", "- timestamp: 1", "- hypothesis: y", "  stale: yes", "---", "```", "````", "~~~", "```diff"),
-    *("|", "\\", ">", '"', "'", "`", "**", "_", "\\_", " - ", " \\- ", " — ", "-", "1. ", "❌ ", "?", "✅", ":", "…"),
-    *("&#x000D;", "&#x;", "&amp;", "<!--", "-->", "[]", "TBD", "none", "<<<<<<< a", ">>>>>>> b", "--- a/x", "a.py:1"),
-    *("word", "é", "登录", " in ", " (", ")", "CONFIRMED", "DATA_END"),
-]
-texts = st.lists(st.sampled_from(FRAGMENTS), max_size=5).map("".join) | st.text(max_size=8)
-optional_texts = st.none() | texts
-counts = st.integers(0, 10**9)
-amounts = st.floats(0, 1e9)
-moments = st.datetimes(datetime(1990, 1, 1), datetime(2100, 1, 1)).map(lambda at: at.replace(hour=12, microsecond=0))
-minutes = moments.map(lambda at: at.replace(second=0))
+CART = {
+    ".gitignore": "__pycache__/\n.env\n",
+    "cart.py": """
+        def total(prices):
+            return sum(prices[1:])
 
 
-def _every_field(model, **given):
-    """Any value for each field, so that a new field is tested without being named here."""
-    by_type = {str: texts, str | None: optional_texts, list[str]: _few(texts), int: counts, float: amounts}
-    by_type |= {int | None: st.none() | counts, float | None: st.none() | amounts}
-    fields = {name: by_type.get(field.annotation, ...) for name, field in model.model_fields.items()}
-    fields = {name: st.from_type(model.model_fields[name].annotation) if v is ... else v for name, v in fields.items()}
-    return st.builds(model, **fields | given)
+        def label(count):
+            return f"{count} items"
+    """,
+    "test_cart.py": """
+        import unittest
+
+        import cart
 
 
-def _few(strategy):
-    return st.lists(strategy, max_size=3)
+        class CartTest(unittest.TestCase):
+            def test_total(self):
+                self.assertEqual(cart.total([2, 3]), 5)
+
+            def test_empty(self):
+                self.assertEqual(cart.total([]), 0)
+
+            def test_label(self):
+                self.assertEqual(cart.label(2), "2 items")
+    """,
+}
+TEST_COMMAND = "python -m unittest"
+TARGET = "test_cart.CartTest.test_total"
+SLUG = "the-total-is-wrong"
+
+RIGHT = {"path": "cart.py", "old": "prices[1:]", "new": "prices"}
+USELESS = {"path": "cart.py", "old": "prices[1:]", "new": "list(prices)[1:]"}
+HARMFUL = {"path": "cart.py", "old": "sum(prices[1:])", "new": "5"}
+
+NOTE = call("record_evidence", text="The slice drops the first price", location="cart.py:2")
+GIVE_UP = call("give_up", reason="No idea")
+UPHOLD = call("give_verdict", upheld=True, reason="It explains the symptom")
+REJECT = call("give_verdict", upheld=False, reason="It does not explain the timeline")
+SUBMIT = call("submit_fix", hypothesis="The first price is dropped", change="Sum every price")
 
 
-sessions = _every_field(
-    Session,
-    slug=st.just("any"),
-    created=st.none() | minutes,
-    updated=st.none() | minutes,
-    unknown_status=st.sampled_from([None, None, "blocked", "Waiting on Sam", "fixed_in_staging"]),
-    file_hashes=st.dictionaries(texts, texts, max_size=2),
-    usage=_every_field(Usage),
-    symptoms=_every_field(Symptoms),
-    suspects=_few(_every_field(Suspect)),
-    hypotheses=_few(_every_field(Hypothesis)),
-    evidence=_few(_every_field(Evidence, observation=st.none() | _every_field(Observation))),
-    root_cause=st.none() | _every_field(RootCause),
-    checkpoint=st.none() | _every_field(Checkpoint),
-    answers=_few(_every_field(Answer)),
-    iterations=_few(_every_field(Iteration, passing_delta=st.integers(-999, 999))),
-    log=_few(_every_field(Moment, at=moments)),
-)
+def report(*edits, **more):
+    claim = {"summary": "The first price is skipped", "file": "cart.py", "line": 2, "solution": "Sum them all"}
+    return call("report_root_cause", **claim | more, edits=list(edits))
 
 
-def typical(**changes):
-    """A session with something in every section."""
-    session = Session(
-        slug="cart-total-is-too-low",
-        description="Cart total is too low",
-        created=datetime(2026, 3, 16, 14, 30),
-        updated=datetime(2026, 3, 16, 14, 42),
-        status="fixed",
-        test_command="python -m pytest",
-        targets=["tests/test_cart.py::test_total"],
-        commit="4f2a9c1",
-        file_hashes={"cart.py": "9b1c44d0"},
-        usage=Usage(input_tokens=48200, output_tokens=1900, cost_usd=0.21, agents=2, turns=9),
-        symptoms=Symptoms(
-            expected="The total of all prices",
-            actual="The first item is free",
-            errors='Traceback (most recent call last):\n  File "cart.py", line 2\nAssertionError: 5 != 8',
-            timeline="Since Tuesday",
-            reproduction="Add two items",
-        ),
-        hypothesis="The sum skips the first price",
-        next_action="Verify the fix",
-        suspects=[Suspect(file="cart.py", function="total", line=2, score=0.91, reason="only failing tests run it")],
-        hypotheses=[
-            Hypothesis(text="Rounding", state="eliminated", reason="Whole prices fail too"),
-            Hypothesis(text="The sum skips the first price", state="confirmed"),
-        ],
-        evidence=[
-            Evidence(text="The slice starts at 1", location="cart.py:2"),
-            Evidence(
-                text="1 of 12 tests fails",
-                source="observed",
-                observation=Observation(command="python -m pytest", exit_status=1, excerpt="1 failed, 11 passed"),
-            ),
-        ],
-        root_cause=RootCause(
-            summary="total() slices off the first price.",
-            file="cart.py",
-            line=2,
-            solution="Sum the whole list.",
-            proof="proven",
-            proof_command="python -m pytest tests/test_cart.py::test_total",
-            patch=PATCH,
-        ),
-        checkpoint=Checkpoint(kind="human-verify", subject="fix", message="Is the total right now?"),
-        answers=[Answer(question="Which currency?", answer="Euros")],
-        iterations=[
-            Iteration(
-                hypothesis="The slice is wrong",
-                change="Sum every price",
-                verdict="improved",
-                action="kept",
-                passing_delta=1,
-                files=["cart.py"],
-            )
-        ],
-        log=[Moment(at=datetime(2026, 3, 16, 14, 30, 5), text="Session started")],
-    )
-    return session.model_copy(update=changes)
+def fix(*edits):
+    return [*(call("edit_file", **edit) for edit in edits), SUBMIT]
+
+
+FOUND = [NOTE, report(RIGHT)]
+
+
+@dataclass
+class Person:
+    """Gives prepared answers, and remembers what was asked."""
+
+    answers: list = field(default_factory=list)
+    approvals: list = field(default_factory=list)
+    agrees: bool = False
+    asked: list = field(default_factory=list)
+    present = True
+
+    def describe(self, question):
+        return ""
+
+    def answer(self, checkpoint):
+        self.asked.append(checkpoint)
+        return self.answers.pop(0) if self.answers else None
+
+    def approve(self, command):
+        self.asked.append(command)
+        return self.approvals.pop(0)
+
+    def confirm(self, question, *, default):
+        self.asked.append(question)
+        return self.agrees
+
+
+@dataclass
+class Played:
+    outcome: object
+    requests: list
+    events: list
+
+    @property
+    def session(self):
+        return self.outcome.session
+
+    @property
+    def status(self):
+        return self.outcome.exit_status
+
+    @property
+    def notices(self):
+        return "\n".join(event.text for event in self.events if isinstance(event, Notice))
+
+    @property
+    def verdicts(self):
+        return [(each.verdict, each.action) for each in self.session.iterations]
+
+    def briefings(self, role):
+        return [request.latest for request in self.requests if request.role == role and request.turn == 1]
+
+
+def play(repo, script, action, *, user=None, server=None, **settings):
+    events = []
+    with Server(script, **server or {}) as model, patch.dict(os.environ, model.env):
+        outcome = action(Orchestrator(repo.project, Settings(**settings), user or Nobody(), events.append))
+    return Played(outcome, model.requests, events)
+
+
+def debug(repo, script, *, symptoms=None, **settings):
+    """A new session. Unless told otherwise it names its target, and leaves out the instruments that run things."""
+    quick = {"test_command": TEST_COMMAND, "failing": (TARGET,), "evidence_seconds": 0}
+    return play(repo, script, lambda flow: flow.start("The total is wrong", symptoms), **quick | settings)
+
+
+def resume(repo, script=(), answer=None, *, slug=SLUG, **settings):
+    return play(repo, list(script), lambda flow: flow.resume(slug, answer), **{"evidence_seconds": 0} | settings)
