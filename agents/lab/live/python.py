@@ -35,6 +35,7 @@ class _Event(BaseModel):
     lookalike: str = ""
     ran: int | None = None
     condition_failed: str = ""
+    missed: str = ""
     stack: list[Frame] | None = None
     values: dict[str, str] = {}
     thread: str = ""
@@ -62,9 +63,11 @@ def inspect_python(view: View, command: Command, at: Breakpoint) -> Inspection:
                 events.append(_Event.model_validate(json.loads(line)))
     hits = [Hit(event.stack, event.values, event.thread) for event in events if event.stack is not None]
     problem = next((event.condition_failed for event in events if event.condition_failed), "")
+    missed = next((event.missed for event in events if event.missed), "")
     notes = [
         stop.note,
-        "" if hits else _why_no_hit(replace(at, line=stop.line), events, finished),
+        missed and f"A hit could not be recorded ({missed}).",
+        "" if hits or missed else _why_no_hit(replace(at, line=stop.line), events, finished),
         problem and f"The condition {problem}, which counts as false.",
         f"Only the first {MOST_HITS} hits are shown; a condition can pick later ones." * (len(hits) > MOST_HITS),
         f"The command was stopped after {command.timeout:g} s." * finished.timed_out,

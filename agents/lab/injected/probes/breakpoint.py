@@ -6,9 +6,9 @@ import os
 import sys
 import threading
 from json import dumps, load
-from os import close, write  # Bound now, as tests replace such functions.
+from os import close, getcwd, stat, write  # Bound now, as tests replace such functions.
 from os import open as open_descriptor
-from os.path import realpath
+from os.path import normpath, realpath
 from sys import settrace
 
 import _gsd_values as values
@@ -31,11 +31,21 @@ def install():
     sys.settrace = lambda _: settrace(None if probe.full else probe.on_call)
 
 
+def identity(path):
+    """The same for every name of one file."""
+    try:
+        status = stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
 class Probe:
     def __init__(self, root, file, line, last_line, expressions, condition, most_hits):
-        self.root = os.path.join(realpath(root), "")
-        self.path = realpath(os.path.join(root, file))
-        self.tail = os.path.join(*file.split("/")[-2:])
+        self.root, self.file = realpath(root) + "/", file
+        self.identity = identity(self.root + file)
+        *folders, name = file.split("/")
+        self.installed_as = tuple(f"/{folder}/{name}" for folder in ["site-packages", *folders[-1:]])
         self.line, self.last_line = line, last_line
         self.expressions, self.condition = expressions, condition
         self.hits_left = most_hits + 1  # One more shows that there were more.
@@ -59,14 +69,12 @@ class Probe:
         return self.follower() if self.codes[code] and not self.full else None
 
     def is_the_file(self, name):
-        if name.startswith("<"):
-            return False
-        path = realpath(name)
-        if path == self.path:
+        if self.identity and identity(name) == self.identity:
             self.tell_once(loaded=True)
-        elif path.endswith(os.sep + self.tail):
-            self.tell_once(lookalike=path)
-        return path == self.path
+            return True
+        if name.endswith(self.installed_as):
+            self.tell_once(lookalike=name)
+        return False
 
     def follower(self):
         """The trace function of one frame."""
@@ -78,7 +86,10 @@ class Probe:
                 self.tell_once(ran=frame.f_lineno)
                 # A statement of several lines comes back to its first one before it ends.
                 if frame.f_lineno == self.line and not self.line < previous <= self.last_line:
-                    self.reach(frame)
+                    try:
+                        self.reach(frame)
+                    except Exception as error:  # It would otherwise be raised in the program.
+                        self.tell_once(missed=type(error).__name__)
                 previous = frame.f_lineno or previous
             return on_line
 
@@ -118,13 +129,18 @@ class Probe:
     def stack(self, frame):
         frames = []
         while frame and len(frames) < STACK_FRAMES:
-            name = frame.f_code.co_filename
-            path = "" if name.startswith("<") else realpath(name)
-            if path == self.path or (path.startswith(self.root) and "site-packages" not in path[len(self.root) :]):
-                file = os.path.relpath(path, self.root)
+            file = self.in_project(frame.f_code.co_filename)
+            if file:
                 frames.append({"file": file, "line": frame.f_lineno or 0, "function": frame.f_code.co_name})
             frame = frame.f_back
         return frames[::-1]
+
+    def in_project(self, name):
+        if self.files.get(name):
+            return self.file
+        path = normpath(name if name.startswith(("/", "<")) else f"{getcwd()}/{name}")
+        inside = path[len(self.root) :] if path.startswith(self.root) else None
+        return None if not inside or "site-packages" in inside else inside
 
     def tell_once(self, kind=None, **event):
         key = kind or tuple(event.items())

@@ -113,6 +113,18 @@ def test_another_tracer_and_the_projects_sitecustomize_both_leave_room(look, rep
     assert values(look(2, "MARK", command=command)) == [["1"]]
 
 
+def test_a_test_that_mocks_the_file_system_is_not_disturbed(look, repo):
+    script = """
+        import builtins, os, cart
+        builtins.open = os.path.abspath = os.path.join = os.stat = os.getcwd = os.write = None
+        cart.total([1], 0)
+    """
+    repo.write({"src/mocking.py": script})
+    found = look(5, "price", command="python src/mocking.py")
+    assert (values(found), found.finished.exit_status) == ([["1"]], 0)
+    assert [frame.file for frame in found.hits[0].stack] == ["src/mocking.py", "src/cart.py"]
+
+
 @pytest.mark.parametrize(
     ("line", "options", "note"),
     [
