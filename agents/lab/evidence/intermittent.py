@@ -16,7 +16,7 @@ from ....state.results import SuiteRun
 from ....state.text import one_line
 from ..check import matching, run_repro, target_state
 from ..checks import Checks
-from ..harness import command_files
+from ..harness import reached_files
 from ..place import Progress, View, Workshop
 from ..probe import MODULE, staged
 from ..suite import can_select, run_suite
@@ -242,6 +242,6 @@ def _together(before: Mapping[str, bool], alone: Mapping[str, list[bool]], witho
 
 def _mentions_chance(root: Path, command: str) -> bool:
     """Whether the command, or a script that it runs, has to do with chance."""
-    scripts = (root / path for path in command_files(root, command))
+    scripts = (root / path for path in reached_files(root, command))
     texts = (script.read_text(errors="replace") for script in scripts if script.stat().st_size < 200_000)
     return any(_CHANCE.search(text) for text in [command, *texts])

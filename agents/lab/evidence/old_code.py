@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from ....state.project import Project
 from ..checks import Checks
 from ..git import OWN_FOLDERS, TOOL_CACHES, git, project_files, split_paths
-from ..harness import command_files, is_test_file
+from ..harness import is_test_file, reached_files
 
 _LEFT_ALONE = OWN_FOLDERS | TOOL_CACHES
 _ABSENT = "000000"
@@ -34,15 +34,16 @@ class OldCode:
     def changes(self, commit: str, *, todays_check: bool) -> dict[str, bytes | None]:
         """What turns the working tree into `commit`. Untracked files stay, as they do in a checkout.
 
-        With `todays_check`, the tests and the files that the commands name stay as they are now.
-        Without it, they stay only where the commit has no version of its own.
+        With `todays_check`, the tests and the scripts that the commands run stay as they are now.
+        Without it they stay, like the commands' inputs, only where the commit has no version of its own.
         """
         modes = self._differing(commit)
         carried = {path for path in modes if is_check_file(path) or path in self._named}
         absent = {path for path, mode in modes.items() if mode == _ABSENT}
-        wanted = set(modes) - (carried if todays_check else carried & absent)
+        supplied = absent & (carried | self._arguments)
+        wanted = set(modes) - supplied - (carried if todays_check else set())
         old = self._read(commit, wanted - absent)
-        if not todays_check and (moved := self._earlier_names(commit, carried & absent)):
+        if not todays_check and (moved := self._earlier_names(commit, supplied)):
             earlier = self._read(commit, moved.values())
             old |= {path: earlier[name] for path, name in moved.items() if name in earlier}
             wanted |= old.keys()
@@ -52,7 +53,7 @@ class OldCode:
         """New files of a kind that the project tracks, leaving out those of the check."""
         tracked = set(self._paths("ls-files", "-z"))
         kinds = {PurePosixPath(path).suffix for path in tracked} - {""}
-        new = self._files - tracked - self._named
+        new = self._files - tracked - self._named - self._arguments
         return sorted(path for path in new if PurePosixPath(path).suffix in kinds and not is_check_file(path))
 
     @cached_property
@@ -60,9 +61,15 @@ class OldCode:
         return set(project_files(self._project))
 
     @cached_property
+    def _arguments(self) -> set[str]:
+        """The files that the commands name, such as the input that shows the bug."""
+        words = re.findall(r""""([^"]+)"|'([^']+)'|([^\s"';&|<>=]+)""", self._commands)
+        return self._files.intersection(os.path.normpath("".join(word)) for word in words)
+
+    @cached_property
     def _named(self) -> set[str]:
-        """The files that the commands name, and those that a repro script among them names in turn."""
-        named = command_files(self._project.root, self._commands)
+        """The scripts that the commands run, and the files that a repro script among them names."""
+        named = set(reached_files(self._project.root, self._commands))
         for script in [path for path in named if is_check_file(path)]:
             text = (self._now(script) or b"")[:_SCRIPT_BYTES].decode(errors="replace")
             named |= self._files.intersection(re.findall(r"""(?<=["'])[^"'\n]+(?=["'])""", text))

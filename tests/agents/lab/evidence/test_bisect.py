@@ -131,6 +131,12 @@ def test_a_newer_repro_script_is_carried_with_its_data(repo):
     assert bisect(repo.root, "sh repro.sh").commit == commits[1]
 
 
+def test_a_newer_input_is_carried(repo):
+    commits = history(repo, GOOD, BAD)
+    repo.commit({"my input.txt": "+\n"})
+    assert bisect(repo.root, "grep -qf './my input.txt' calc.py").commit == commits[1]
+
+
 def test_commits_that_do_not_build_beside_the_culprit_make_the_answer_a_range(repo):
     commits = history(repo, GOOD, UNFINISHED, BAD, BAD)
     culprit = bisect(repo.root)
