@@ -10,7 +10,7 @@ from ..agents.lab.baselines import REDACTED, known_run, remember_run
 from ..agents.lab.checks import Checks
 from ..agents.lab.confirmation import Confirmation
 from ..agents.lab.git import project_files
-from ..agents.lab.harness import command_files, is_runner_configuration, is_test_file
+from ..agents.lab.harness import command_scripts, is_runner_configuration, is_test_file
 from ..agents.lab.place import Progress
 from ..agents.lab.reference import current_run, fresh_run
 from ..agents.lab.runs import could_not_start, run_problem, shows_nothing
@@ -97,7 +97,7 @@ def why_empty(run: SuiteRun) -> str:
 
 
 def _test_file_hashes(project: Project, command: str) -> dict[str, str]:
-    scripts = command_files(project.root, command)
+    scripts = command_scripts(project.root, command)
     hashes: dict[str, str] = {}
     for name in project_files(project):
         if is_test_file(name) or is_runner_configuration(name) or name in scripts:

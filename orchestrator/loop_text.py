@@ -1,6 +1,7 @@
 """A run, its prioritised plan and a comparison, in plain text."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 
 from pydantic import BaseModel
 
@@ -44,8 +45,9 @@ class Plan(BaseModel):
 
     def text(self) -> str:
         lines: list[str] = []
-        for number, category in enumerate(dict.fromkeys(step.category for step in self.steps), 1):
-            steps = [step for step in self.steps if step.category == category]
+        for number, (_, group) in enumerate(groupby(self.steps, lambda step: step.category), 1):
+            steps = list(group)
+            category = steps[0].category
             lines += ["", f"{number}. {category} ({sum(len(step.tests) for step in steps)}): {_ADVICE[category]}"]
             for step in steps:
                 shared = f" ({len(step.tests)} tests)" if len(step.tests) > 1 else ""

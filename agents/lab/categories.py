@@ -10,7 +10,7 @@ _QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'")
 
 _ASSERTION_TYPES = re.compile(r"Assert|Comparison|Expectation|MultipleFailures|DocTestFailure|WantedButNotInvoked")
 _ASSERTION_START = re.compile(
-    r"assert(ion)?\b|expect[(.]|[Ee]xpected\b|Assert\.|Xunit\.Sdk\.|\[XPASS|Unexpected success|DID NOT |Snapshot "
+    r"assert(ion)?\b|expect[(.]|Assert\.|Xunit\.Sdk\.|\[XPASS|Unexpected success|DID NOT |Snapshot "
 )
 _COMPILE_TYPES = re.compile(
     r"(Syntax|Indentation|Tab|Import|ModuleNotFound|NoClassDefFound|Compile|Compilation)Error$"
@@ -46,7 +46,7 @@ def categorize(message: str, default: Category = "runtime") -> Category:
     exception = match[1] if (match := _EXCEPTION.match(line)) else ""
     text = _GENERIC_PREFIX.sub("", line)
     unquoted = _QUOTED.sub("", text)
-    if _ASSERTION_TYPES.search(exception) or _ASSERTION_START.match(text):
+    if _ASSERTION_TYPES.search(exception) or _ASSERTION_START.match(text) or line.startswith("Expected"):
         return "assertion"
     if exception == "Failed":  # From pytest.fail, which pytest-timeout also calls.
         return "runtime" if text.startswith("Timeout") else "assertion"

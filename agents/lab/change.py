@@ -47,19 +47,23 @@ class Change:
     @classmethod
     def unfinished(cls, project: Project) -> list["Change"]:
         """What killed runs left, newest first, which is the order to revert them in. Call under the lock."""
-        return [change for change in cls._recorded(project) if not change._journal.held]
+        return [change for change in cls.recorded(project) if not change.is_held]
 
     @classmethod
     def held(cls, project: Project, slug: str) -> "Change | None":
-        return next((change for change in cls._recorded(project) if change._journal.held and change.slug == slug), None)
+        return next((change for change in cls.recorded(project) if change.is_held and change.slug == slug), None)
 
     @classmethod
-    def _recorded(cls, project: Project) -> list["Change"]:
+    def recorded(cls, project: Project) -> list["Change"]:
         changes: list[Change] = []
         for file in reversed(journal_files(project)):
             with suppress(FileNotFoundError):
                 changes.append(cls(project, Journal.read(file), file))
         return changes
+
+    @property
+    def is_held(self) -> bool:
+        return self._journal.held
 
     @property
     def files(self) -> list[str]:

@@ -84,7 +84,7 @@ def target_state(run: SuiteRun, targets: Sequence[str], before: SuiteRun | None 
         opaque = run.state == "exit-status" and run.exit_status not in CANNOT_START
         return "fails" if opaque or run.timed_out or any(result.is_test for result in run.failures) else "broken"
     found = matching(run, targets)
-    states = {target: _state(run, found.get(target, [])) for target in targets}
+    states: dict[str, State] = {target: _state(run, found.get(target, [])) for target in targets}
     if before is not None and any(state != "passes" for state in states.values()):
         return _state_since(before, run, states)
     return _worst(list(states.values()))

@@ -109,6 +109,10 @@ def update_index(project: Project, pending: PendingCommit, sha: str) -> None:
     git(tree, "update-index", "-q", "--refresh", check=False)
 
 
+def has_identity(project: Project) -> bool:
+    return all(git(project.root, "var", f"GIT_{role}_IDENT", check=False) for role in ("AUTHOR", "COMMITTER"))
+
+
 def _check_ready(project: Project) -> None:
     if not project.git_dir:
         raise NotCommitted("this folder is not a git repository")
@@ -117,7 +121,7 @@ def _check_ready(project: Project) -> None:
             raise NotCommitted(f"a {operation} is under way")
     if git(work_tree(project), "ls-files", "--unmerged"):
         raise NotCommitted("there are unresolved merge conflicts")
-    if not all(git(project.root, "var", f"GIT_{role}_IDENT", check=False) for role in ("AUTHOR", "COMMITTER")):
+    if not has_identity(project):
         raise NotCommitted("git has no identity: set user.name and user.email")
     _wait_for_index(project)
 
@@ -152,15 +156,15 @@ def _check_holds_fix_alone(tree: Path, sha: str, pending: PendingCommit, entries
 
 def _as_git_stores(tree: Path, path: str, content: bytes | None, in_parent: bytes | None) -> bytes | None:
     """After line-end conversion and filters. Like git, leave CRLF alone in a file that was committed with it."""
-    if content is None or b"\r\n" in (in_parent or b""):
-        return content
-    return git(
-        tree, "cat-file", "blob", git_line(tree, "hash-object", "-w", f"--path={path}", "--stdin", input=content)
-    )
+    if content is None:
+        return None
+    name = git_line(tree, "hash-object", "-w", f"--path={path}", "--stdin", input=content)
+    stored = git(tree, "cat-file", "blob", name)
+    return content if b"\r\n" in (in_parent or b"") and b"\r\n" not in stored else stored
 
 
 def _with_fix(tree: Path, path: str, entry: str | None, old: bytes | None, new: bytes | None) -> str | None:
-    merged = carry_over(old, new, _content(tree, entry), strict=True)
+    merged = carry_over(old, new, _content(tree, entry), care="strict")
     if not merged.clean:
         raise NotCommitted(f"the fix cannot be separated from your own uncommitted changes in {path}")
     if merged.content is None:

@@ -62,16 +62,25 @@ class Confirmation:
 
     def _losses(self, after: SuiteRun) -> Comparison:
         comparison = compare(self.before, after).discounting(self.flaky)
-        if self.unchanged and comparison.revealed and is_cut_short(self.before):
-            # The earlier run never reached these tests, so it cannot say that they were failing all along.
-            hidden = [failure.id for failure in after.failures if failure.is_test and failure.id in comparison.revealed]
-            earlier = by_id(self.unchanged.suite(hidden)) if self.changed.selects(hidden) else {}
-            broken = [test for test in hidden if test in earlier and earlier[test].outcome == "passed"]
-            comparison.new_failures += broken
-            comparison.revealed = [test for test in comparison.revealed if test not in broken]
+        if self.unchanged:
+            self._sort_out_hidden(comparison, after, self.unchanged)
         if not after.timed_out:  # Waiting for a hang again would cost the whole time limit each time.
             self.doubt(comparison.new_failures, gain=False)
         return comparison.discounting(self.flaky)
+
+    def _sort_out_hidden(self, comparison: Comparison, after: SuiteRun, unchanged: Variant) -> None:
+        """Asks the old code about failures that the earlier run could not have shown."""
+        revealed = set(comparison.revealed)
+        unreached = [failure.id for failure in after.failures if failure.is_test and failure.id in revealed]
+        if is_cut_short(self.before) and unchanged.selects(unreached):
+            passed = {result.id for result in unchanged.suite(unreached).results if result.outcome == "passed"}
+            comparison.new_failures += [test for test in unreached if test in passed]
+            comparison.revealed = [test for test in comparison.revealed if test not in passed]
+        # A failing test also hides a later step that fails, such as a linter or a coverage threshold.
+        passing = [result.id for result in self.before.results if result.outcome == "passed"][:1]
+        masked = comparison.new_failures == [WHOLE_RUN] and after.state == "run-error" and bool(self.before.failures)
+        if masked and unchanged.selects(passing) and unchanged.suite(passing).state == "run-error":
+            comparison.revealed.append(comparison.new_failures.pop())
 
     def _absences(self, comparison: Comparison, after: SuiteRun) -> Comparison:
         missing = comparison.missing
@@ -106,7 +115,7 @@ class Confirmation:
                 return lambda tests: reading(variant.suite(estimate=self.before.seconds), tests)
             return lambda tests: reading(variant.suite(tests), tests)
 
-        unchanged = sampler(self.unchanged) if self.unchanged else None
+        unchanged = sampler(self.unchanged) if self.unchanged and not self.before.timed_out else None
         return rerun(tests, gain=gain, changed=sampler(self.changed), unchanged=unchanged)
 
     def _passed(self, run: SuiteRun, tests: Sequence[str]) -> dict[str, bool]:

@@ -13,7 +13,7 @@ from ...state.redaction import Redactor
 from .check import CheckResult, failure_text
 from .checks import Checks
 from .confirmation import Confirmation
-from .harness import command_files
+from .harness import command_scripts
 from .harness_edits import contents, split_change
 from .judgement import findings, sentence, some, timings
 from .place import Changes, Progress, Workshop
@@ -121,7 +121,7 @@ def _indirectness(tree: Variant, original: Changes, edits: Changes, cited_file: 
     edited = [path for path in edits if edits[path] != original[path]]
     tested = {test.file for test in first.run.results if test.is_test and test.file} if first.run else ()
     check = {*split_change(root, tree.checks, original, edits, tested).old_tests}
-    check |= command_files(root, tree.checks.repro_command or "").intersection(edited) - {"package.json"}
+    check |= command_scripts(root, tree.checks.repro_command or "").intersection(edited) - {"package.json"}
     doubts = [f"but the edits touch the check itself ({some(sorted(check))})"] if check else []
     if (root / cited_file).resolve() not in {(root / path).resolve() for path in edited}:
         doubts.append(f"but the edits leave {cited_file} as it is")

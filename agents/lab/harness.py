@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from .runners.wrappers import scripts_behind, starting_folder
+
 _TEST_FOLDERS = frozenset(
     {"test", "tests", "__tests__", "testdata", "test_data", "test-data", "__fixtures__", "__mocks__", "__snapshots__"}
 )
@@ -36,8 +38,9 @@ _TASK_FILES = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
 }
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|tsx|ts-node|bun|deno|(ba|da|z)?sh|ruby|perl|php|run|source|\.")
-_SOURCE = re.compile(r".*\.(pyi?|[cm]?[jt]sx?|go|rs|java|kt|cs|fs|c|cc|cpp|h|hpp|rb|php|swift|sql)")
-_SHELL_SCRIPT = re.compile(r"[^.]*|.*\.(sh|bash|mk)")
+_CONFIGURATION_OPTION = re.compile(r"-[cf]|--(config\S*|rcfile|settings)")
+_SOURCE = re.compile(r".*\.(pyi?|[cm]?[jt]sx?|go|rs|java|kt|cs|fs|c|cc|cpp|h|hpp|rb|pl|php|swift|sql)")
+_CHECK_NAME = re.compile(r"repro|check|test|bench|verify|smoke|perf|expect|golden|fixture", re.IGNORECASE)
 
 
 def is_test_file(path: str) -> bool:
@@ -55,48 +58,37 @@ def is_runner_configuration(path: str) -> bool:
     return bool(_RUNNER_CONFIGURATION.fullmatch(PurePosixPath(path).name) or _RUNNER_MODULE.fullmatch(path))
 
 
-def command_files(root: Path, command: str) -> set[str]:
-    """The scripts and data files that make up a command, followed through Makefiles and shell scripts.
+def command_scripts(root: Path, command: str) -> set[str]:
+    """The project's files that the command itself runs, or takes its configuration from."""
+    return {path for path, runs in _mentions(root, starting_folder(root, command), command) if runs}
 
-    Source files that are only passed to a compiler or a runner are the code under test, and are left out.
+
+def reached_files(root: Path, command: str) -> dict[str, bool]:
+    """The scripts that the command reaches through its wrappers, and the expected output that they name.
+
+    Each comes with whether it is surely part of the check. One that is not may be the faulty program itself.
     """
-    found: set[str] = set()
-    pending = [(command, True)]
-    while pending:
-        text, direct = pending.pop()
-        for path, runs in _mentions(root, text):
-            if path in found or not (runs or (direct and not _SOURCE.fullmatch(path))):
-                continue
-            found.add(path)
-            name = PurePosixPath(path).name
-            if runs and (_SHELL_SCRIPT.fullmatch(name) or any(name in names for names in _TASK_FILES.values())):
-                with (root / path).open(errors="replace") as script:
-                    pending.append((_recipes(name, script.read(200_000)), False))
-    return found
+    reached: dict[str, bool] = {}
+    for path, runs in _mentions(root, starting_folder(root, command), scripts_behind(root, command)):
+        signs = [runs, not _SOURCE.fullmatch(path), bool(_CHECK_NAME.search(PurePosixPath(path).name))]
+        if runs or sum(signs) > 1:
+            reached[path] = reached.get(path, False) or sum(signs) > 1
+    return reached
 
 
-def _recipes(name: str, text: str) -> str:
-    """The commands in a script. Of a package.json, only its test scripts."""
-    if name == "package.json":
-        return "\n".join(re.findall(r'"(?:pre|post)?test[^"]*"\s*:\s*"((?:[^"\\]|\\.)*)"', text))
-    if name in _TASK_FILES["make"]:
-        return "\n".join(re.findall(r"^[\w .-]*(?:test|check)[\w .-]*:.*\n((?:\t.*\n?)*)", text, re.MULTILINE))
-    return text
-
-
-def _mentions(root: Path, text: str) -> Iterator[tuple[str, bool]]:
+def _mentions(root: Path, folder: Path, text: str) -> Iterator[tuple[str, bool]]:
     """Each project file that shell text names, and whether the text runs it."""
     for words in map(_words, re.split(r"&&|\|\||[;|\n]", text)):
         runs = True
         for previous, word in zip(["", *words], words, strict=False):
             program = PurePosixPath(word).name
-            tasks = _TASK_FILES.get(program, ())
-            module = word.replace(".", "/") + ".py"
-            names = [*tasks, module if previous == "-m" else word.rpartition("=")[2]]
-            for path in filter(None, (_inside(root, name) for name in names)):
-                yield path, runs or path in tasks or previous == "-f"
-            if not word.startswith("-") and "=" not in word:
-                runs = bool(_INTERPRETER.fullmatch(program)) or word.startswith("$")
+            option, _, value = word.rpartition("=")
+            named = value.replace(".", "/") + ".py" if previous == "-m" else value
+            if path := _inside(root, folder / named):
+                yield path, runs or bool(_CONFIGURATION_OPTION.fullmatch(option or previous))
+            yield from ((path, True) for name in _TASK_FILES.get(program, ()) if (path := _inside(root, folder / name)))
+            if not word.startswith("-") and not option:
+                runs = bool(_INTERPRETER.fullmatch(program))
 
 
 def _words(line: str) -> list[str]:
@@ -107,9 +99,9 @@ def _words(line: str) -> list[str]:
         return line.replace('"', " ").replace("'", " ").split()
 
 
-def _inside(root: Path, name: str) -> str | None:
+def _inside(root: Path, path: Path) -> str | None:
     try:
-        path = (root / name).resolve()
+        path = path.resolve()
         return path.relative_to(root).as_posix() if path.is_file() else None
     except (OSError, ValueError):  # Too long to be a name, or outside the project.
         return None

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from ...state.text import decode
 from .checks import Checks
-from .harness import command_files, is_runner_configuration, is_test_file
+from .harness import command_scripts, is_runner_configuration, is_test_file, reached_files
 from .inline_tests import graft, inline_tests
 from .place import Changes
 from .weakening import only_adds, significant_lines
@@ -28,7 +28,7 @@ _TEST_TEXT = {
     "build.gradle*": r"(?ms)^(?:test|tasks\S*[tT]est\S*)\s*\{.*?^\}",
     "settings*.py": r"(?m)^TEST_RUNNER\b.*",
 }
-_CHECK_NAME = re.compile(r"repro|check|test|bench|verify|smoke|perf|\.(ba)?sh$", re.IGNORECASE)
+_DEFINES_TESTS = re.compile(r"\bdef test|\b(it|test)\(")
 _CHECK_LINE = re.compile(r"\b(assert|exit|SystemExit)")
 
 
@@ -43,8 +43,8 @@ class Split:
 
 def split_change(root: Path, checks: Checks, before: Changes, after: Changes, tested: Collection[str] = ()) -> Split:
     """`tested` are the files that the runner found tests in, whatever their names."""
-    test_scripts = command_files(root, checks.test_command or "")
-    repro_files = command_files(root, checks.repro_command or "")
+    scripts = command_scripts(root, checks.test_command or "")
+    reached = reached_files(root, checks.test_command or "") | reached_files(root, checks.repro_command or "")
     split = Split()
     for path, new in after.items():
         old = before.get(path)
@@ -53,15 +53,16 @@ def split_change(root: Path, checks: Checks, before: Changes, after: Changes, te
         old_text, new_text = decode(old or b"").text, decode(new or b"").text
         if (old_part := _test_settings(path, old_text)) is not None:
             steers = weakens = old_part != _test_settings(path, new_text)
-        elif is_runner_configuration(path) or (path in test_scripts and not is_test_file(path)):
-            steers, weakens = True, significant_lines(old_text) != significant_lines(new_text)
-        elif is_test_file(path) or (path in repro_files and _is_check_script(path, old_text, new_text)):
+        elif is_test_file(path) and not is_runner_configuration(path):
             steers, weakens = True, _weakens(path, old, new)
+        elif is_runner_configuration(path) or path in scripts or reached.get(path):
+            steers, weakens = True, significant_lines(old_text) != significant_lines(new_text)
         elif old and new and (path.endswith(".rs") or (path in tested and ">>> " in old_text)):
             _split_source(path, old, new, split)
             continue
         else:
-            steers = path in tested
+            holds_tests = path in tested and _DEFINES_TESTS.search(old_text) is not None
+            steers = holds_tests or (path in reached and _edits_a_check(old_text, new_text))
             weakens = steers and _weakens(path, old, new)
         (split.old_tests if steers else split.old_code)[path] = old
         if weakens:
@@ -79,10 +80,8 @@ def _weakens(path: str, old: bytes | None, new: bytes | None) -> bool:
     return new is None or not only_adds(path, decode(old or b"").text, decode(new).text)
 
 
-def _is_check_script(path: str, old: str, new: str) -> bool:
-    """A repro command may name the faulty program itself, which a fix has every right to edit."""
-    if _CHECK_NAME.search(PurePosixPath(path).name) or not path.endswith((".py", ".js", ".mjs", ".ts", ".rb")):
-        return True
+def _edits_a_check(old: str, new: str) -> bool:
+    """A fix has every right to edit the program that a command runs, but not what makes that program fail."""
     return any(map(_CHECK_LINE.search, set(significant_lines(old)) ^ set(significant_lines(new))))
 
 

@@ -12,7 +12,7 @@ from .harness_edits import contents, split_change
 from .judgement import Judgement, findings, sentence, some, timings
 from .patch import unified_diff
 from .place import Changes
-from .reruns import Sampler, rerun
+from .reruns import RUNS_IN_A_ROW, Sampler, rerun
 from .runs import Obstacles, by_id, lists_passes, restricted, run_problem
 from .variant import Variant
 from .verdict import Comparison, compare
@@ -63,8 +63,11 @@ class Hearing:
 
     def _weigh_repro(self, now: CheckResult) -> bool:
         """Counts the repro command as one more test, and says whether it passes."""
-        earlier = self._unchanged.repro()
         passes = now.state == "passes"
+        earlier = self._unchanged.repro()
+        for _ in range(RUNS_IN_A_ROW):  # The bug may show only now and then.
+            if passes and earlier.state == "passes":
+                earlier = self._unchanged.repro()
         if limit := self._checks.faster_than:
             self._notes.append(timings(earlier.seconds, now.seconds, limit))
         if passes == (earlier.state == "passes"):
@@ -102,13 +105,11 @@ class Hearing:
     def _weigh_test_edits(self, reference: SuiteRun, run: SuiteRun) -> None:
         """Compares the changed code on the old tests with the same code on the new ones."""
         gains = [test for test in self._comparison.fixed if test != REPRO]
-        if self._split.weakened or reference.seconds < QUICK_SUITE or WHOLE_RUN in gains:
-            original = self._on_old_tests.suite(estimate=reference.seconds)
-        elif gains:  # Tests were only added, so it is enough to see that the gains do not hang on them.
-            original = self._on_old_tests.suite(gains)
-            run = restricted(run, {*gains, *by_id(original)})
-        else:
+        if not self._split.weakened and reference.seconds > QUICK_SUITE and WHOLE_RUN not in gains:
+            # Tests were only added, so it is enough to see that the gains do not hang on them.
+            self._needs_edits += _failing(self._on_old_tests.suite(gains), gains) if gains else []
             return
+        original = self._on_old_tests.suite(estimate=reference.seconds)
         in_review = bool(self._split.weakened) and self._comparison.verdict == "improved"  # Whatever is found here.
         confirmation = Confirmation(
             original, self._changed, self._on_old_tests, not in_review, [*self._comparison.flaky]
@@ -125,6 +126,8 @@ class Hearing:
         failing: list[str] = []
         if self._split.old_code:
             control = self._on_old_code.suite(added)
+            if added and not control.results:  # Naming them can hide the very error that keeps them from loading.
+                control = self._on_old_code.suite(estimate=reference.seconds)
             failing = _failing(control, added) if added else compare(reference, control).new_failures
             failing = [test for test in failing if added or test not in by_id(run)]
             if failing and not self._comparison.fixed:  # The verdict hangs on them.

@@ -41,7 +41,7 @@ def lay_file(target: Path, content: bytes, *, like: Path) -> None:
 
 def without_ignored(project: Project, files: Mapping[str, Path | None]) -> dict[str, Path | None]:
     """Leave out build products and caches."""
-    skipped = TOOL_CACHES | {".git", *([] if project.git_root else USUALLY_IGNORED)}
+    skipped = (TOOL_CACHES if project.git_root else TOOL_CACHES | USUALLY_IGNORED) | {".git"}
     kept = {path: file for path, file in files.items() if skipped.isdisjoint(path.split("/"))}
     if kept and project.git_root:
         names = os.fsencode("".join(f"./{path}\0" for path in kept))

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import Literal
+
+# When added lines clash with an edit that they touch: never, if that adds lines in the same place, or always.
+Care = Literal["loose", "usual", "strict"]
 
 _EXACT_LINES = 2000  # Above this, matching skips very common lines to stay quick.
 
@@ -19,10 +23,10 @@ class _Hunk:
     lines: tuple[bytes, ...]
 
 
-def carry_over(old: bytes | None, new: bytes | None, onto: bytes | None, *, strict: bool = False) -> Merged:
+def carry_over(old: bytes | None, new: bytes | None, onto: bytes | None, *, care: Care = "usual") -> Merged:
     """Make the edit from `old` to `new` in `onto`, another descendant of `old`. None is a missing file.
 
-    Where they clash `onto` wins. With `strict`, lines added right beside the other's edit clash too.
+    Where they clash, `onto` wins.
     """
     if onto in (old, new):
         return Merged(new, clean=True)
@@ -31,8 +35,8 @@ def carry_over(old: bytes | None, new: bytes | None, onto: bytes | None, *, stri
     lines = old.split(b"\n")
     theirs = _hunks(lines, onto.split(b"\n"))
     ours = [hunk for hunk in _hunks(lines, new.split(b"\n")) if hunk not in theirs]
-    fitting = [hunk for hunk in ours if not any(_clash(hunk, other, strict) for other in theirs)]
-    for hunk in sorted(theirs + fitting, key=lambda hunk: (hunk.start, hunk.end), reverse=True):
+    fitting = [hunk for hunk in ours if not any(_clash(hunk, other, care) for other in theirs)]
+    for hunk in sorted(fitting + theirs, key=lambda hunk: (hunk.start, hunk.end), reverse=True):
         lines[hunk.start : hunk.end] = hunk.lines
     return Merged(b"\n".join(lines), clean=len(fitting) == len(ours))
 
@@ -61,8 +65,8 @@ def _shared_start(one: list[bytes], other: list[bytes]) -> int:
     return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))
 
 
-def _clash(one: _Hunk, other: _Hunk, strict: bool) -> bool:
+def _clash(one: _Hunk, other: _Hunk, care: Care) -> bool:
     inserts = (one.start == one.end, other.start == other.end)
-    if all(inserts) or (strict and inserts[0]):
+    if {"loose": False, "usual": all(inserts), "strict": inserts[0]}[care]:
         return one.start <= other.end and other.start <= one.end
     return one.start < other.end and other.start < one.end

@@ -23,14 +23,14 @@ _LINGER = 0.2  # Seconds for a background child's last words, once the command i
 _POLL = 0.05
 
 # Leads the command's session. Its input is a pipe from us: a line names a signal for the whole group, and the end of
-# the pipe means that we died. Being on the inside, it works the same in a sandbox.
+# the pipe means that we died, so the session ends (`-s 0` is its own). From the inside, it works in a sandbox too.
 _SUPERVISOR = """
 exec 3<&0 </dev/null
 trap : INT TERM
 (
     trap '' INT TERM
     while read -r name <&3; do kill -s "$name" 0; done
-    kill -s INT 0; sleep 0.2; pkill -KILL -s 0; kill -s KILL 0
+    kill -s KILL $$; kill -s INT 0; sleep 0.2; pkill -KILL -s 0; kill -s KILL 0
 ) >/dev/null 2>&1 &
 "$@" 3<&-
 status=$?

@@ -1,10 +1,13 @@
 """Replace a file that an editor may be saving at the same moment."""
 
 import os
+import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 from ...state.files import DRAFT_PATTERN
 from .laying import drop_bytecode
@@ -54,12 +57,32 @@ def _swap(path: Path, old: bytes | None, new: bytes | None, mode: int | None) ->
         else:
             draft.replace(path)
         drop_bytecode(path)
-        # An editor that had the file open has saved into the one that we replaced.
-        time.sleep(_MID_SAVE)
-        late = replaced.read() if replaced else None
+        late = _last_content(replaced) if replaced else None
     if late and late != old:
-        rewrite(path, lambda now: carry_over(old, now, late).content, mode=mode)
+        rewrite(path, lambda now: carry_over(old, now, late, care="loose").content, mode=mode)
     return True
+
+
+def _last_content(replaced: BinaryIO) -> bytes:
+    """An editor that had just opened the file saves into the one that we replaced."""
+    for _ in range(100):
+        time.sleep(_MID_SAVE)
+        if not _has_writer(replaced):
+            break
+    return replaced.read()
+
+
+def _has_writer(file: BinaryIO) -> bool:
+    if sys.platform == "linux":
+        import fcntl
+
+        try:  # A read lease is refused while anyone has the file open for writing.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # Harmless, should the lease be contested.
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+    return False
 
 
 def _write_draft(draft: Path, content: bytes, like: os.stat_result | None, mode: int | None) -> None:

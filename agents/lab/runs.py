@@ -45,7 +45,8 @@ def run_problem(run: SuiteRun) -> str:
 
 def stopped_at_failure(run: SuiteRun) -> bool:
     """Whether the runner itself ended early because of a failure that it named, as with -x."""
-    return run.state == "partial" and not run.timed_out and 0 < run.exit_status < 126 and bool(run.failures)
+    died = run.timed_out or any(failure.message.startswith("Never finished") for failure in run.failures)
+    return run.state == "partial" and not died and 0 < run.exit_status < min(CANNOT_START) and bool(run.failures)
 
 
 def shows_nothing(run: SuiteRun) -> bool:

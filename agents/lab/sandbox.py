@@ -7,7 +7,7 @@ import stat
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -101,7 +101,7 @@ class Layout:
 
     def arguments(self, layers: Path, *, network: bool = False, shared: Iterable[Path] = ()) -> list[str]:
         """The start of a command line, to be followed by the program to run."""
-        mounts: list[tuple[Path, list[str | Path]]] = []
+        mounts: list[tuple[Path, Sequence[str | Path]]] = []
         for number, folder in enumerate(self._overlaid):
             upper = self.upper(layers) if folder == self._tree else _layer(layers / f"overlay-{number}", folder)
             mounts.append((folder, ["--overlay-src", folder, "--overlay", upper, upper.with_name("work")]))

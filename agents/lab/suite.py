@@ -38,16 +38,15 @@ def run_suite(
     with tempfile.TemporaryDirectory(prefix="gsd-suite-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         launch = Launch(folder, root, command, script, [_selector(test) for test in only], env)
-        for runner in RUNNERS:
-            if runner.prepare:
-                runner.prepare(launch)
+        for prepare in dict.fromkeys(runner.prepare for runner in RUNNERS if runner.prepare):
+            prepare(launch)
         writes_reports = any(runner.is_named_in(script) for runner in (maven.RUNNER, dotnet.RUNNER, tap.RUNNER))
         text, console = launch.text(always_collect=writes_reports), folder / "console"
         finished = view.run(Command(text, timeout, launch.env, network, (*shared, folder), log=console))
         ending = (
             f"timed out after {timeout:g} s" if finished.timed_out else f"exited with status {finished.exit_status}"
         )
-        traces = Traces(root, starting_folder(root, command), ending, console, launch.reports())
+        traces = Traces(root, starting_folder(root, command), ending, console, launch.reports(), launch.written)
         runner, reading = read_run(traces, script, finished.exit_status, launch.invocations())
     if finished.timed_out and reading.state not in ("partial", "no-results"):
         reading.state, reading.problem = "partial" if reading.results else "no-results", f"the command {ending}"

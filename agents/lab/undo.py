@@ -14,7 +14,7 @@ from .copies import Copies
 from .git import common_dir, git, work_tree
 from .laying import drop_bytecode
 from .scan import stamp
-from .scratch import abandoned_folders, remove_tree
+from .scratch import remove_tree
 from .snapshot import Snapshot
 
 ConfirmUndo = Callable[[Sequence[str]], bool]
@@ -47,7 +47,7 @@ class Undo:
             return []
         self._restore_folder_modes()
         # A file that was saved again while we asked is the user's.
-        due = [path for path in paths if path in repositories or stamp(path) == self._now.files.get(path)]
+        due = [path for path in paths if path in repositories or self._is_as_seen(path)]
         done = {path for path in due if path not in self._before.files and self._try(self._set_aside, path)}
         self._clear_caches()
         self._restore_folders()
@@ -160,6 +160,11 @@ class Undo:
         self._copies.place_for(Path(path)).write_bytes(content)
         return True
 
+    def _is_as_seen(self, path: str) -> bool:
+        if path in self._now.files:
+            return stamp(path) == self._now.files[path]
+        return os.path.isdir(path) or not os.path.lexists(path) or os.path.realpath(path) != path
+
     def _is_only_refreshed(self, path: str) -> bool:
         """Whether this is the index, rewritten with the same entries, as editors do all the time."""
         if path != f"{self._project.git_dir}/index" or path not in self._before.files:
@@ -201,42 +206,3 @@ def _branches_of_other_worktrees(project: Project) -> tuple[str, ...]:
     shared = common_dir(project.git_dir)
     heads = [head for head in (shared / "HEAD", *shared.glob("worktrees/*/HEAD")) if head.parent != project.git_dir]
     return tuple("/" + os.fsdecode(head.read_bytes()).removeprefix("ref:").strip() for head in heads if head.exists())
-
-
-def snapshots_home(project: Project) -> Path:
-    return project.make_private_dir("snapshots")
-
-
-def running_marker(snapshot_folder: Path) -> Path:
-    """There from before a command starts until its undo has ended."""
-    return snapshot_folder / "running"
-
-
-def interrupted_undo(project: Project, folder: Path, *, save: bool) -> str | None:
-    """What a killed run's command may have left changed. Later work could be among it, so nothing is put back."""
-    if not running_marker(folder).exists():
-        return None
-    snapshot = Snapshot.load(project, folder)
-    try:
-        undo = Undo(snapshot)
-        if not (names := undo.changed_names()):
-            return None
-        told = f"An earlier run was killed before it could undo a command. Changed since: {name_some(names)}."
-        if not save:
-            return told
-        return f"{told} Nothing was put back. The earlier versions are in {undo.save_earlier_versions()}."
-    finally:
-        snapshot.close()
-
-
-def clear_abandoned_snapshots(project: Project) -> list[str]:
-    """Remove killed runs' snapshots, after saving what they alone hold. Returns what the user must be told."""
-    notes: list[str] = []
-    for folder in abandoned_folders(snapshots_home(project)):
-        try:
-            notes += filter(None, [interrupted_undo(project, folder, save=True)])
-        except (OSError, ValueError, KeyError) as error:
-            notes.append(f"An earlier run was killed during a command, and {folder} cannot be read: {error}.")
-        else:
-            remove_tree(folder)
-    return notes

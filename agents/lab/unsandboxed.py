@@ -10,13 +10,14 @@ from pathlib import Path
 from ...state.errors import Unavailable
 from ...state.project import Project
 from .git import work_tree
+from .interruption import running_marker, snapshots_home
 from .laying import file_inside
 from .place import Command, Finished
 from .process import run_command
 from .scratch import scratch_folder
 from .snapshot import Snapshot
 from .turns import turn, work_tree_lock
-from .undo import ConfirmUndo, Undo, running_marker, snapshots_home
+from .undo import ConfirmUndo, Undo
 
 _PATIENCE = 120  # Seconds to wait for another process's command or fix, at the least.
 

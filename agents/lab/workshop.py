@@ -10,12 +10,13 @@ from typing import Literal
 
 from ...state.errors import Unavailable
 from ...state.project import Project
+from .interruption import clear_abandoned_snapshots
 from .overlay import OverlayView
 from .place import Changes, View, Workshop
 from .replica import ReplicaView
 from .sandbox import Layout, layers_home, sandbox_problem
 from .scratch import abandoned_folders, remove_tree, scratch_folder
-from .undo import ConfirmUndo, clear_abandoned_snapshots
+from .undo import ConfirmUndo
 from .unsandboxed import Guard, RealView
 
 
@@ -35,8 +36,7 @@ def open_workshop(
     with suppress(OSError):  # In a read-only project there is nothing to clear.
         for note in clear_abandoned_snapshots(project):
             notice(note)
-    for folder in abandoned_views():
-        remove_tree(folder)
+    clear_abandoned_views()
     with ExitStack() as cleanup:
         if problem:
             yield _Unsandboxed(project, Guard(project, problem, env, confirm_undo, notice, cleanup))
@@ -44,9 +44,11 @@ def open_workshop(
             yield _Sandboxed(project, Layout(project), env)
 
 
-def abandoned_views() -> list[Path]:
-    """The overlays and copies of killed runs."""
-    return [folder for home in {layers_home(), Path(tempfile.gettempdir())} for folder in abandoned_folders(home)]
+def clear_abandoned_views() -> None:
+    """Remove the overlays and copies of killed runs."""
+    for home in {layers_home(), Path(tempfile.gettempdir())}:
+        for folder in abandoned_folders(home):
+            remove_tree(folder)
 
 
 @dataclass(frozen=True)

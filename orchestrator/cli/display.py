@@ -20,6 +20,7 @@ from .lines import BLANK, Block, diff_lines, line, render
 
 _ERASE_ROW = "\r\x1b[K"
 _TICK_SECONDS = 0.1
+_SHOWN_BY_RESULT = ("record_hypothesis", "record_evidence")
 
 
 class Display:
@@ -105,12 +106,12 @@ class Display:
                 return [BLANK, line((agent.capitalize(), "bold"), (task, "dim"), lead=("● ", "cyan"))]
             case events.AgentSaid(agent, text) if text.strip():
                 return [line(self._name(agent), one_line(text, 400), lead="    ")]
-            case events.ToolUsed(agent, tool, subject, error):
+            case events.ToolUsed(agent, tool, subject, error) if error or tool not in _SHOWN_BY_RESULT:
                 problem = f"  {one_line(error, 160)}" if error else ""
                 used = f"{self._name(agent)}{tool} {one_line(subject, 160)}".rstrip()
                 return [line((used, "dim"), (problem, "yellow"), lead=("  · ", "dim"))]
             case events.HypothesisRecorded(hypothesis):
-                return [views.hypothesis_line(hypothesis)]
+                return [*views.hypothesis_lines(hypothesis)]
             case events.EvidenceRecorded(evidence):
                 return [views.evidence_line(evidence)]
             case _:

@@ -45,10 +45,11 @@ def listing(sessions: Sequence[Session], title: str, *, numbered: bool = True) -
         yield line(one_line(session.next_action) or "Not recorded", lead=(f"{indent}Next: ", "dim"))
 
 
-def hypothesis_line(hypothesis: Hypothesis) -> Line:
-    reason = f" - {hypothesis.reason}" if hypothesis.reason else ""
+def hypothesis_lines(hypothesis: Hypothesis) -> Iterator[Line]:
     state = f"{hypothesis.state.capitalize()}: "
-    return line((state, "bold"), hypothesis.text, (reason, "dim"), lead=_HYPOTHESIS_MARKS[hypothesis.state])
+    yield line((state, "bold"), hypothesis.text, lead=_HYPOTHESIS_MARKS[hypothesis.state])
+    if hypothesis.reason:
+        yield line((hypothesis.reason, "dim"), lead="    ")
 
 
 def evidence_line(evidence: Evidence) -> Line:
@@ -80,7 +81,7 @@ def root_cause_lines(cause: RootCause, excerpt: Iterable[Block] = ()) -> Iterato
     if cause.solution:
         yield field("Solution", cause.solution)
     if cause.patch:
-        yield from (BLANK, *diff_lines(cause.patch))
+        yield from (field("Patch", ("the edits of the experiment", "dim")), BLANK, *diff_lines(cause.patch))
 
 
 def checkpoint_lines(checkpoint: Checkpoint, *, with_diff: bool = True) -> Iterator[Line]:
@@ -117,7 +118,7 @@ def status(project: Project, session: Session, file: str, *, active: bool) -> It
     yield from (field(label, text) for label, text in facts.items() if text)
     sections = {
         "Symptoms": [_symptom(name, text) for name, text in session.symptoms if text],
-        "Hypotheses": [hypothesis_line(hypothesis) for hypothesis in session.hypotheses],
+        "Hypotheses": [row for hypothesis in session.hypotheses for row in hypothesis_lines(hypothesis)],
         "Evidence": [evidence_line(evidence) for evidence in session.evidence],
         "Fixes": [row for iteration in session.iterations for row in iteration_lines(iteration)],
     }
@@ -137,6 +138,9 @@ def ending(project: Project, outcome: Outcome, spent: Usage) -> Iterator[Line]:
     yield line((outcome.message, "bold"), lead=_ENDINGS.get(outcome.exit_status, ("● ", "yellow")))
     yield field("Status", status_in_words(session))
     yield field("File", _from_here(project, outcome.file), verbatim=True)
+    for fix in [iteration for iteration in session.iterations if iteration.action == "kept" and iteration.files][-1:]:
+        state = f"commit {fix.commit[:12]}" if fix.commit else "not committed"
+        yield field("Last fix", one_line(", ".join(fix.files)), (f" ({state})", "dim"))
     if outcome.plan:
         yield field("Plan", _from_here(project, outcome.plan), verbatim=True)
     if spent.input_tokens:

@@ -9,7 +9,7 @@ from ...state.session import Checkpoint
 from ..replies import choice_in
 from .display import Display
 from .keyboard import Keyboard
-from .lines import Line, heading, line
+from .lines import BLANK, Line, heading, line
 from .session_views import checkpoint_lines
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class TerminalUser:
             return ""
         with self._asking(keep_typed_ahead=True):
             if not self._symptoms_asked:
-                self._keyboard.show([_hint("Enter skips a question, Ctrl-D skips the rest. A paste stays one answer.")])
+                self._keyboard.show([BLANK, _hint("Enter skips a question, Ctrl-D skips the rest. A paste stays one answer.")])
             self._symptoms_asked += 1
             self._keyboard.show(heading(question))
             answer = self._keyboard.read()

@@ -10,7 +10,7 @@ from ..text import one_line
 from . import workflow
 from .document import Document
 from .layouts import ADDED, FORMAT, OURS, WORKFLOW
-from .slots import Data, assemble, flatten
+from .slots import BLANK, Data, assemble, flatten
 from .spelling import FIELD
 from .statuses import AWAITING_VERIFICATION, known_word, meaning, workflow_word
 from .storage import Storage
@@ -94,7 +94,8 @@ class DebugFile:
 
     def _read(self, names: Collection[str]) -> Session:
         values = {name: self._read_field(name) for name in names} | self._read_state()
-        return Session.model_validate({"slug": self.slug} | {k: v for k, v in values.items() if v is not None})
+        stated = {name: value for name, value in values.items() if value is not None}
+        return Session.model_validate(BLANK | stated | {"slug": self.slug})  # Faster than copying each default.
 
     def _read_field(self, name: str) -> Any:
         value = assemble(name, self.document.get)

@@ -12,6 +12,7 @@ _LANDMARK = re.compile(
     r"|(?: ?|(?P<label>[\w*-][\w* -]{0,30}+:[* ]{0,3}+))(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`\n]*+)(?=\n)"
     r"|(?P<conflict><{7} |>{7} ))"
 )
+_FILLER = re.compile(r"|-{3,}+|\*{3,}+|(?:`{3,}+|~{3,}+)\w*+|DATA_(?:START|END)")
 _OWNS_INDENTED_LINES = re.compile(r"[ \t]*+(?:[-*+]\s|\d{1,9}[.)]\s|\||[^\s#`<][^:：\n]{0,50}[:：])")
 
 
@@ -99,7 +100,7 @@ def chunks(body: str, unwrap: Callable[[str], bool] = lambda _: False) -> Iterat
         if position in fences:
             if not unwrap(body[position : fences[position]]):
                 end = fences[position]
-        elif _OWNS_INDENTED_LINES.match(body, position):
+        elif body[end : end + 1] in " \t\r\n" and _OWNS_INDENTED_LINES.match(body, position):
             end = _end_of_indented(body, end, indentation(body[position:end]))
         yield body[position:end]
         position = end
@@ -140,4 +141,4 @@ def lines_of(raw: str) -> list[str]:
 
 def is_filler(raw: str) -> bool:
     """Whether this is only layout: blank lines, a rule, or the edge of a fence."""
-    return bool(re.fullmatch(r"|-{3,}|\*{3,}|(?:`{3,}|~{3,})\w*|DATA_(?:START|END)", raw.strip()))
+    return bool(_FILLER.fullmatch(raw.strip()))

@@ -8,9 +8,9 @@ from .entries import ITERATION_DETAILS, ITERATION_ROWS, Item
 
 Data = dict[str, Any]  # A session, dumped.
 
-_DEFAULTS = Session(slug="").model_dump()
+BLANK = Session(slug="").model_dump()
 _GROUPS: dict[str, Data] = {  # None marks what is always written.
-    "symptoms": _DEFAULTS["symptoms"],
+    "symptoms": BLANK["symptoms"],
     "root_cause": RootCause(summary="").model_dump() | {"summary": None},
     "checkpoint": Checkpoint(kind="need-input", message="").model_dump() | dict.fromkeys(["kind", "message"]),
 }
@@ -34,7 +34,7 @@ def flatten(name: str, value: Any) -> Data:
         return {name: [_without(item, "observation") | (item["observation"] or _NO_OBSERVATION) for item in value]}
     if name == "iterations":
         return _flatten_iterations(value)
-    return {name: None if value == _DEFAULTS[name] and value != [] else value}
+    return {name: None if value == BLANK[name] and value != [] else value}
 
 
 def assemble(name: str, slot: Callable[[str], Any]) -> Any:

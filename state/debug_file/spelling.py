@@ -43,12 +43,13 @@ def escape(text: str) -> str:
 
 
 def unescape(text: str) -> str:
-    def character(match: re.Match[str]) -> str:
-        if match[0][0] != "&":  # A Windows-1252 byte that strayed into a UTF-8 file.
-            return decode(bytes([ord(match[0]) - 0xDC00])).text
-        return chr(int(match[1], 16)) if match[1] else ""
+    return _REFERENCE.sub(_referred, text)
 
-    return _REFERENCE.sub(character, text)
+
+def _referred(match: re.Match[str]) -> str:
+    if match[0][0] != "&":  # A Windows-1252 byte that strayed into a UTF-8 file.
+        return decode(bytes([ord(match[0]) - 0xDC00])).text
+    return chr(int(match[1], 16)) if match[1] else ""
 
 
 def is_placeholder(text: str) -> bool:
@@ -70,9 +71,9 @@ def key_of(raw: str) -> str | None:
 def read_field(raw: str, *, yaml: bool, placeholders: bool = False) -> str | None:
     """The value of a `key: value` block, or None if it is blank or, where asked, only a placeholder."""
     match = FIELD.match(raw)
-    first, *rest = lines_of(raw[match.end() if match else 0 :])
-    first, rest = first.strip(), dedent(rest)
-    if (exact := _unfence([first, *rest] if first else rest)) is not None:
+    first, _, below = raw[match.end() if match else 0 :].partition("\n")
+    first, rest = first.strip(), dedent(lines_of(below)) if below else []
+    if rest and (exact := _unfence([first, *rest])) is not None:
         return exact
     text = _read_yaml(first, rest) if yaml else "\n".join([first, *rest]).strip()
     return None if not text or (placeholders and is_placeholder(text)) else unescape(text)
@@ -135,10 +136,10 @@ def _unfence(lines: list[str]) -> str | None:
 
 def _read_yaml(first: str, rest: list[str]) -> str:
     """Like YAML, without its strictness: these files are rarely valid."""
-    if re.fullmatch(r"\|[+-]?\d?", first):
+    if first[:1] == "|" and re.fullmatch(r"\|[+-]?\d?", first):
         return "\n".join(rest).strip()
     text = "\n".join([first, *rest]).strip()
-    if re.match(r">[+-]?(?:\s|$)", text):
+    if text[:1] == ">" and re.match(r">[+-]?(?:\s|$)", text):
         return _fold(text[1:].lstrip("+-"))
     if text[:1] == '"' == text[-1:]:
         with suppress(ValueError):

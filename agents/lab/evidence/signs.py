@@ -20,7 +20,8 @@ from .spectrum import Covered
 from .symptom import Symptom
 from .words import Match, matches, terms
 
-_RARITY, _EVERY_FAILURE, _LATELY, _BRANCHES, _PASSES_ON, _ONLY_FAILURES = 0.58, 2.0, 1.4, 0.45, -1.1, 0.5
+_RARITY, _EVERY_FAILURE, _LATELY, _ONLY_FAILURES = 0.6, 2.0, 1.5, 0.3
+_BRANCHES, _PRIVATE, _PASSES_ON = 0.45, 0.5, -1.0
 _PER_FRAME = 0.7
 _QUOTED, _NAMED = 2.5, 1.5
 _CALLED, _CALLED_EARLIER, _CALLED_NEXT = 3.0, 1.5, 0.6
@@ -51,6 +52,7 @@ def from_coverage(
         points += _ONLY_FAILURES * (not entry.fewest_passing)
         # Faults live where decisions are made, seldom in an entry point that only passes its arguments on.
         points += _BRANCHES * math.log(1 + branches) + _PASSES_ON * (function.short_name in called and not branches)
+        points += _PRIVATE * bool(re.match(r"_[^_]", function.short_name))
         who = f"{entry.failures} of {len(failures)} failures" if len(failures) > 1 else "the failure"
         others = f"; {entry.fewest_passing:.0f} of {compared} passing tests take its rarest path" * bool(compared)
         yield Sign(function, points, f"run by {who}{others}", entry.lines)

@@ -64,10 +64,10 @@ def _with_coverage(
     lowest = min(sign.points for sign in ran)
     unseen = {function: best_in_file.get(function.file, lowest) - 2 for function in constants}
     unseen = dict.fromkeys([*(sign.function for sign in traced), *case.first_bad], lowest) | unseen
-    functions = {*covered, *unseen}
+    functions = {function for function in (*covered, *unseen) if is_product(function.file)}
     yield from [*ran, *traced]
     yield from (Sign(function, points) for function, points in unseen.items() if function not in covered)
-    yield from signs.from_test_names(checkout, functions, case.failures, case.passing, 3)
+    yield from signs.from_test_names(checkout, functions, case.failures, case.passing, 3.3)
     yield from signs.from_symptom(checkout, functions, case.symptom, 0.5 if by_tests else 2.5)
     yield from signs.from_edits({each: edit for each, edit in case.recent.items() if each in functions}, _RECENT)
     yield from signs.from_edits(case.first_bad, _FIRST_BAD_COMMIT)

@@ -17,6 +17,7 @@ _REPR_SECONDS = 0.25
 _MAX_LOCALS = 25
 _MAX_ITEMS = 12
 _DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
+_TYPING = ("typing", "typing_extensions", "__future__")
 
 _slow_types: set[type] = set()  # Each is waited for once only.
 
@@ -53,7 +54,7 @@ def frame_locals(frame: types.FrameType) -> dict[str, str]:
         for name, value in list(frame.f_locals.items())
         if str(name).isidentifier()
         and not name.startswith("__")
-        and not (at_top and issubclass(type(value), _DEFINITIONS))
+        and not (at_top and (issubclass(type(value), _DEFINITIONS) or type(value).__module__ in _TYPING))
     )
     return {name: safe_repr(value) for name, value in itertools.islice(variables, _MAX_LOCALS)}
 

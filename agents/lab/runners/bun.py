@@ -35,7 +35,7 @@ def prepare(launch: Launch) -> None:
 def read(traces: Traces) -> Reading | None:
     if reports := traces.reports_with(b'name="bun test"'):
         return junit.read_cases(reports, lambda case: _result(case, traces))
-    text = traces.text()
+    text = traces.text
     return _read_console(text, traces) if re.search(r"^bun test v\d", text, re.M) else None
 
 

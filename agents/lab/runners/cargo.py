@@ -59,7 +59,11 @@ def prepare(launch: Launch) -> None:
         fi""",
     )
     if _has_backdated_source(launch.root):
-        launch.env["CARGO_TARGET_DIR"] = str(launch.folder / "target")
+        # Under a wrapper with a new path, cargo compiles the project's own crates anew and keeps its dependencies.
+        wrapper = launch.folder / "rustc-wrapper"
+        wrapper.write_text('#!/bin/sh\nexec "$@"\n')
+        wrapper.chmod(0o755)
+        launch.env["RUSTC_WORKSPACE_WRAPPER"] = str(wrapper)
 
 
 def _has_backdated_source(root: Path) -> bool:
@@ -67,7 +71,7 @@ def _has_backdated_source(root: Path) -> bool:
     for listing in root.glob("target/*/deps/*.d"):
         try:
             built = listing.stat().st_mtime
-            sources = re.findall(r"(?m)^([^/#].*):$", listing.read_text(errors="replace"))
+            sources = re.findall(r"(?m)^([^/#\n].*):$", listing.read_text(errors="replace"))
             states = [(root / source.replace("\\ ", " ")).stat() for source in sources]
         except OSError:
             continue

@@ -40,7 +40,7 @@ def _python(root: Path) -> Iterator[str]:
     needs_pytest |= any(re.search(r"(?m)^class Test\w*(\(\))?:", text) for text in texts)
     if (root / "manage.py").exists() and not needs_pytest:
         yield f"{python} manage.py test"
-    elif needs_pytest or has_pytest:
+    elif needs_pytest or (has_pytest and any(path.name != "tests.py" for path in tests)):
         # A pytest on PATH may live in an environment of its own, as with pipx.
         yield "pytest" if has_pytest is None and shutil.which("pytest") else f"{python} -m pytest"
     elif any(map(classes.search, texts)):

@@ -17,12 +17,12 @@ _SKIPPED = ("NotExecuted", "Inconclusive", "NotRunnable", "Pending")
 
 def prepare(launch: Launch) -> None:
     # MSBuild reads its properties from the environment.
-    launch.env |= {"VSTestLogger": "trx", "VSTestResultsDirectory": str(launch.folder / "reports" / "dotnet")}
+    launch.env |= {"VSTestLogger": "trx", "VSTestResultsDirectory": str(launch.written)}
 
 
 def read(traces: Traces) -> Reading | None:
     reports = traces.reports_with(b"<TestRun")
-    errors = {traces.relative(match[1]): match for match in reversed(list(_BUILD_ERROR.finditer(traces.text())))}
+    errors = {traces.relative(match[1]): match for match in reversed(list(_BUILD_ERROR.finditer(traces.text)))}
     if not reports and not errors:
         return None
     reading = Reading()

@@ -159,9 +159,9 @@ def _failure(name: str, test: str, package: _Package, traces: Traces, *, is_test
     if package.outcomes[test] is None:
         return traces.unfinished(f"{name}::{test}", is_test=is_test)
     said = re.search(r"^\s+Error: +\t(.*)", detail, re.M)  # As testify words it.
-    located = _LOCATED.search(detail)
-    message = said[1] if said else located[2] if located else ""
+    located = _LOCATED.findall(detail)  # What a test logs looks the same, and comes before its failure.
+    message = said[1] if said else located[-1][1] if located else ""
     return failure(f"{name}::{test}", detail, message=message, default="assertion", is_test=is_test)
 
 
-RUNNER = Runner("go", r"(\bgo|\$[({]GO\w*[)}]) +test\b|\bgotestsum\b", read, prepare, selects=True)
+RUNNER = Runner("go", r"\bgo +test\b|\bgotestsum\b", read, prepare, selects=True)

@@ -2,17 +2,27 @@
 
 import json
 import os
+import re
+import shlex
 
 from .launch import Launch
 
 _PYTHON_PROGRAMS = ("python", "python3", "pytest", "coverage", "django-admin", "uv", "poetry", "pdm", "pipenv")
+_SETS_PYTHONPATH = re.compile(r"(?:^|[;&|(]|\b(?:env|export)\s)\s*(?:\w+=\S*\s+)*?PYTHONPATH=")
 
 
 def hook_python(launch: Launch) -> None:
     path = os.pathsep.join(filter(None, [str(launch.hooks), launch.env.pop("PYTHONPATH", "")]))
     launch.insist("PYTHONPATH", path, _PYTHON_PROGRAMS)
+    # No shim stands in the way of `PYTHONPATH=src .venv/bin/pytest`.
+    launch.command = _SETS_PYTHONPATH.sub(r"\g<0>${GSD_SUITE_PYTHONPATH}:", launch.command)
     # A process that misses the hook must still not run stale bytecode. No bytecode is written in the project.
     launch.env |= {"PYTHONPYCACHEPREFIX": str(launch.folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+    # The hook withdraws these options. They serve where it cannot load. pytest itself expands $PWD.
+    report = shlex.quote(f"--junitxml={launch.written}/${{PWD}}/pytest.xml")
+    options = f"--continue-on-collection-errors {report}"
+    launch.extend("PYTEST_ADDOPTS", options)
+    launch.env |= {"GSD_SUITE_PYTEST_OPTIONS": options, "GSD_SUITE_PLUGINS": launch.env.pop("PYTEST_PLUGINS", "")}
 
 
 def hook_node(launch: Launch) -> None:

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -11,10 +12,13 @@ from ....state.results import Category, Result, RunState
 from ....state.text import clip, one_line, printable
 from ..categories import categorize
 from .launch import Launch
+from .wrappers import steps
 
 Outcome = Literal["passed", "failed", "skipped"]
 
 _STATES: tuple[RunState, ...] = ("complete", "failures-only", "run-error", "partial")
+_MANIFESTS = ("package.json", "pyproject.toml", "pytest.ini", "setup.py", "pom.xml", "build.gradle", "build.gradle.kts")
+_MENTION = re.compile(r"\b(install|add|echo|rm|which|cd|mkdir|command -v)\s")
 _DETAIL_LIMIT = 4_000
 _EXCEPTION_LINE = re.compile(
     r"^[ \t]*(?:E +)?((?:[\w$]+\.)*(?:\w*(?:Error|Exception|Failure|Failed)|error)(?: \[\w+\])?(?: ?:.*)?)$", re.M
@@ -57,6 +61,7 @@ class Traces:
     ending: str  # How the command ended, as in "timed out after 60 s".
     console: Path | None = None
     reports: Sequence[Path] = ()  # Only those written during this run.
+    copies: Path | None = None  # The folder that holds them, each under the full path at which it was written.
 
     def lines(self) -> Iterator[str]:
         """The console, without colours or line ends."""
@@ -66,6 +71,7 @@ class Traces:
                     line = line.removesuffix("\n")
                     yield line if line.isprintable() else printable(line)
 
+    @cached_property
     def text(self) -> str:
         """The console as one text. Past its limit the middle is lost, which no reader takes for a whole run."""
         if not self.console or not self.console.exists():
@@ -84,6 +90,18 @@ class Traces:
                 return mark in file.read(4096).replace(b"\0", b"")  # UTF-16 too.
 
         return [path for path in self.reports if begins(path)]
+
+    def beside(self, report: Path) -> "Traces":
+        """As seen from the package in which `report` was written."""
+        if self.copies and report.is_relative_to(self.copies):
+            for folder in (Path("/") / report.relative_to(self.copies)).parents:
+                if folder.is_relative_to(self.cwd) and any((folder / name).exists() for name in _MANIFESTS):
+                    return replace(self, cwd=folder)
+        return self
+
+    def in_package(self, test: str) -> str:
+        """An id that names no file, with the folder that tells it from another package's."""
+        return test if self.cwd == self.root else f"{self.relative('.')}::{test}"
 
     def relative(self, path: str) -> str:
         """A path that the runner printed, from the project's root."""
@@ -105,7 +123,9 @@ class Runner:
     selects: bool = False
 
     def is_named_in(self, script: str) -> bool:
-        return bool(self.command and re.search(self.command, script))
+        """Whether a command in `script` starts this runner, which `pip install pytest` does not."""
+        found = (re.search(self.command, step) for step in steps(script)) if self.command else ()
+        return any(match and not _MENTION.search(match.string, 0, match.start()) for match in found)
 
 
 def failure(

@@ -19,7 +19,7 @@ _SUMMARY = re.compile(r"^Tests: +(.*\d+ total)$", re.M)
 def read(traces: Traces) -> Reading | None:
     if reports := traces.reports_with(REPORT_MARK):
         return read_reports(reports, traces)
-    text = traces.text()
+    text = traces.text
     if "No tests found, exiting with code" in text:
         return Reading()
     if not (summaries := _SUMMARY.findall(text)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
@@ -95,19 +96,22 @@ def read_cases(paths: Sequence[Path], convert: Callable[[Case], Result]) -> Read
     return reading
 
 
-def plain_result(case: Case, traces: Traces) -> Result:
+def _plain_result(case: Case, traces: Traces) -> Result:
     """A result from a report of unknown origin."""
     is_path = re.search(r"\.[cm]?[jt]sx?$", case.classname)
     file = traces.relative(case.file or case.classname) if case.file or is_path else None
     if is_path:
         return case.result(f"{file}::{case.name}", file)
     scope = case.classname if case.classname not in ("", "test", case.name) else " > ".join(case.suites)
-    return case.result(f"{scope}::{case.name}" if scope else case.name, file)
+    return case.result(traces.in_package(f"{scope}::{case.name}" if scope else case.name), file)
 
 
 def read(traces: Traces) -> Reading | None:
     reports = traces.reports_with(b"<testsuite")
-    return read_cases(reports, lambda case: plain_result(case, traces)) if reports else None
+    reading = Reading()
+    for report in reports:
+        reading.add(read_cases([report], partial(_plain_result, traces=traces.beside(report))))
+    return reading if reports else None
 
 
 RUNNER = Runner("junit", None, read)

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 _HOOKS = Path(__file__).parent.parent / "injected" / "suite"
-_SEPARATORS = {"PYTHONPATH": os.pathsep, "PATH": os.pathsep}
 
 
 class Launch:
@@ -22,6 +21,7 @@ class Launch:
         self.folder, self.root, self.command, self.only = folder, root, command, only
         self.script = script  # The command, and the scripts and recipes that it is seen to run.
         self.hooks = folder / "hooks"
+        self.written = folder / "reports"  # Holds each report under the full path at which it was written.
         self.env = {**env, "GSD_SUITE": str(folder), "GSD_SUITE_ROOT": str(root)}
         self._preamble = ["unset GSD_SUITE_INSIDE"]
         for name in ("invocations", "reports", "bin"):
@@ -32,21 +32,16 @@ class Launch:
 
     def extend(self, name: str, value: str) -> None:
         """Put `value` before whatever the variable holds when the command starts."""
-        self._preamble.append(f'export {name}={shlex.quote(value)}"${{{name}:+{_SEPARATORS.get(name, " ")}${name}}}"')
+        self._preamble.append(_prepending(name, shlex.quote(value)))
 
     def insist(self, name: str, value: str, programs: Sequence[str]) -> None:
-        """Extend a variable, and again wherever the command or its scripts set it anew on the way to `programs`."""
-        if f"GSD_SUITE_{name}" in self.env:
-            return
+        """Extend a variable, and again wherever a script sets it anew on the way to one of `programs`."""
         self.extend(name, value)
         self.env[f"GSD_SUITE_{name}"] = value
-        separator = _SEPARATORS.get(name, " ")
-        ours = f'"$GSD_SUITE_{name}{separator}"'
-        self.command = re.sub(rf"(^|[;&|(]\s*|\b(?:env|export)\s+)({name}=)", rf"\1\2{ours}", self.command)
         if name in self.script:
-            restore = f'case ${name} in *"$GSD_SUITE_{name}"*) ;; *) export {name}={ours}"${name}" ;; esac'
+            ours = f'"$GSD_SUITE_{name}"'
             for program in programs:
-                self.shim(program, restore)
+                self.shim(program, f"case ${name} in *{ours}*) ;; *) {_prepending(name, ours)} ;; esac")
 
     def shim(self, program: str, script: str) -> None:
         """Have `script` run first whenever `program` is started through PATH from outside any test."""
@@ -77,7 +72,12 @@ class Launch:
         return [mark.parent for mark in sorted(marks, key=lambda mark: (mark.read_bytes(), mark.stat().st_mtime_ns))]
 
     def reports(self) -> list[Path]:
-        return sorted(path for path in (self.folder / "reports").rglob("*") if path.is_file())
+        return sorted(path for path in self.written.rglob("*") if path.is_file())
+
+
+def _prepending(name: str, word: str) -> str:
+    separator = os.pathsep if name.endswith("PATH") else " "
+    return f'export {name}={word}"${{{name}:+{separator}${name}}}"'
 
 
 def dropping(pattern: str) -> str:

@@ -22,7 +22,7 @@ def prepare(launch: Launch) -> None:
 
 
 def read(traces: Traces) -> Reading | None:
-    text = traces.text()
+    text = traces.text
     reports = [path for path in traces.reports_with(b"<testsuite") if "TEST-" in path.name]
     is_maven = re.search(r"^\[INFO\] Scanning for projects|^\[ERROR\] .*maven-", text, re.M)
     if not is_maven and not any(report.parent.name == "surefire-reports" for report in reports):

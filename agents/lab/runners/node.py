@@ -15,13 +15,13 @@ _SPEC_FAULT = re.compile(r"^test at (.+):\d+:\d+\n✖ (.+?)(?: \([\d.]+ms\))?\n(
 
 
 def read(traces: Traces) -> Reading | None:
-    text = traces.text()
+    text = traces.text
     if "\n# duration_ms " not in text and "\nℹ duration_ms " not in text:
         return None
     streams = tap.streams(traces)
     reading = Reading() if streams else _read_spec(text, traces)
-    for stream in streams:
-        reading.add(stream.reading(_tap_results(stream, reading, traces), traces))
+    for stream, source in streams:
+        reading.add(stream.reading(_tap_results(stream, reading, source), source))
     reading.names_passes = False  # These formats give a test's file only when it fails.
     return reading
 

@@ -1,7 +1,6 @@
 """pytest. Our plugin records it; where that cannot load, its JUnit report or its console is read."""
 
 import re
-import shlex
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -10,7 +9,6 @@ from ....state.results import Result
 from . import junit
 from .hooks import hook_python
 from .interface import Outcome, Reading, Runner, Traces, count_of, failure, headline
-from .launch import Launch
 
 _SUMMARY = re.compile(r"^=* ?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in [\d.]+ ?s(?:econds)?\b.*$", re.M)
 _CONFTEST = re.compile(r"^ImportError while loading conftest '(.+)'\.\n((?:.+\n?)*)", re.M)
@@ -21,18 +19,8 @@ _VERBOSE = re.compile(rf"^({_NODE}) (PASSED|XPASS|XFAIL|SKIPPED)\b", re.M)
 _SECTION = re.compile(r"^_+ (?:ERROR (?:collecting|at \w+ of) )?([^\s_].*?) _+\n((?:(?!_{3,} \S|=+ ).*\n)*)", re.M)
 
 
-def prepare(launch: Launch) -> None:
-    hook_python(launch)
-    # The hook withdraws these options. They serve where it cannot load. pytest itself expands $PWD.
-    report = shlex.quote(f"--junitxml={launch.folder}/reports/pytest/${{PWD}}/report.xml")
-    options = f"--continue-on-collection-errors {report}"
-    launch.extend("PYTEST_ADDOPTS", options)
-    launch.env["GSD_SUITE_PYTEST_OPTIONS"] = options
-    launch.env["GSD_SUITE_PLUGINS"] = launch.env.pop("PYTEST_PLUGINS", "")
-
-
 def read(traces: Traces) -> Reading | None:
-    text = traces.text()
+    text = traces.text
     if reports := traces.reports_with(b'name="pytest'):
         reading = read_reports(reports, traces)
     elif conftest := _CONFTEST.search(text):
@@ -51,9 +39,7 @@ def read(traces: Traces) -> Reading | None:
 def read_reports(reports: list[Path], traces: Traces) -> Reading:
     whole = Reading()
     for report in reports:
-        # Our own reports lie under the name of the folder that pytest ran in.
-        cwd = Path("/" + str(report.parent).partition("/reports/pytest/")[2])
-        whole.add(_read_report(report, replace(traces, cwd=cwd) if cwd.is_relative_to(traces.root) else traces))
+        whole.add(_read_report(report, traces.beside(report)))
     return whole
 
 
@@ -63,7 +49,7 @@ def _read_report(report: Path, traces: Traces) -> Reading:
         """The file and classes in a dotted name: by the files that exist, else by where the capitals begin."""
         parts = dotted.split(".")
         ends = range(len(parts), 0, -1)
-        for base in (traces.cwd, traces.root):
+        for base in (traces.cwd, *(folder for folder in traces.cwd.parents if folder.is_relative_to(traces.root))):
             for end in ends:
                 if (path := base / ("/".join(parts[:end]).lstrip("/") + ".py")).is_file():
                     return traces.relative(str(path)), parts[end:]
@@ -126,4 +112,4 @@ def _one_for_each_test(results: list[Result]) -> list[Result]:
     return list(kept.values())
 
 
-RUNNER = Runner("pytest", r"\bpy\.?test\b", read, prepare, selects=True)
+RUNNER = Runner("pytest", r"\bpy\.?test\b", read, hook_python, selects=True)

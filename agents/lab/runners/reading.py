@@ -19,6 +19,7 @@ RUNNERS: tuple[Runner, ...] = tuple(
     module.RUNNER for module in (maven, dotnet, pytest, vitest, jest, bun, node, junit, go, cargo, unittest, tap)
 )
 
+_TEST_SCRIPT = re.compile(r"\b(npm|pnpm|yarn|bun|make) +(run +)?test")
 _PACKAGE_PREFIX = re.compile(r"(\S+) test[\w:-]*: ?(.*)")  # From pnpm and bun.
 _PACKAGE_HEADING = re.compile(r"> (\S+)@\S+ test[\w:-]*$")  # From npm.
 
@@ -31,12 +32,14 @@ def read_run(traces: Traces, script: str, exit_status: int, invocations: Sequenc
     )
     if not found:
         if named := [runner.name for runner in RUNNERS if runner.is_named_in(script) and runner is not tap.RUNNER]:
-            return named[0], Reading([], "no-results", f"{named[0]} reported no results: the command {traces.ending}")
+            return named[0], Reading([], "no-results", _silence(named[0], traces))
         return "unknown", Reading([], "exit-status", "no known test runner reported, so only the exit status counts")
     whole = Reading()
     for _, reading in found:
         whole.add(reading)
     whole.results = identified(whole.results, traces.root)
+    if exit_status and whole.results and len(found) < _longest_chain(script):
+        whole.cut_short("the command stopped at a failure, before its other test commands")
     _judge(whole, exit_status, traces.ending)
     return "+".join(dict.fromkeys(name for name, _ in found)), whole
 
@@ -55,6 +58,15 @@ def identified(results: list[Result], root: Path) -> list[Result]:
     return results
 
 
+def _longest_chain(script: str) -> int:
+    """The most test commands in a row of which each runs only if the one before succeeds: by && or in a recipe."""
+
+    def runs_tests(step: str) -> bool:
+        return bool(_TEST_SCRIPT.search(step)) or any(runner.is_named_in(step) for runner in RUNNERS)
+
+    return max(sum(map(runs_tests, line.split("&&"))) for line in script.replace("\n\t", "&&").split("\n"))
+
+
 def _judge(whole: Reading, exit_status: int, ending: str) -> None:
     if not whole.results and whole.state in ("complete", "partial", "run-error"):
         whole.state = "empty" if whole.state == "complete" else "no-results"
@@ -66,6 +78,12 @@ def _judge(whole: Reading, exit_status: int, ending: str) -> None:
     whole.problem = one_line(whole.problem, 400)
 
 
+def _silence(runner: str, traces: Traces) -> str:
+    last_words = [line for line in traces.text[-2000:].splitlines() if line.strip() and not line.startswith("make")]
+    said = f" after saying: {one_line(last_words[-1])}" if last_words else ""
+    return f"{runner} reported no results; the command {traces.ending}{said}"
+
+
 def _read_invocation(folder: Path, traces: Traces) -> tuple[str, Reading] | None:
     name = folder.name.partition(".")[0]
     if (events := folder / "events").exists():
@@ -75,7 +93,7 @@ def _read_invocation(folder: Path, traces: Traces) -> tuple[str, Reading] | None
     cwd = Path(os.fsdecode((folder / "cwd").read_bytes()))
     own = replace(traces, cwd=cwd, console=folder / "console", reports=sorted(folder.glob("*.xml")))
     reading = next(runner for runner in RUNNERS if runner.name == name).read(own)
-    return name, reading or Reading([], "partial", f"{name} reported no results: {own.text().strip()[-300:]}")
+    return name, reading or Reading([], "partial", _silence(name, own))
 
 
 def _read_unrecorded(traces: Traces, script: str, heard: set[str]) -> list[tuple[str, Reading]]:

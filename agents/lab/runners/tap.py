@@ -87,10 +87,10 @@ def _add_point(points: list[Point], match: re.Match[str], comments: list[str]) -
     return point
 
 
-def streams(traces: Traces) -> list[Stream]:
-    """The TAP files that the run wrote, else its console."""
-    sources = [replace(traces, console=report) for report in traces.reports if report.suffix == ".tap"] or [traces]
-    return [stream for source in sources if (stream := parse(source.lines()))]
+def streams(traces: Traces) -> list[tuple[Stream, Traces]]:
+    """The TAP files that the run wrote, else its console, each as seen from its package."""
+    files = [replace(traces.beside(report), console=report) for report in traces.reports if report.suffix == ".tap"]
+    return [(stream, source) for source in files or [traces] if (stream := parse(source.lines()))]
 
 
 def result(test: str, point: Point, file: str | None = None) -> Result:
@@ -100,21 +100,20 @@ def result(test: str, point: Point, file: str | None = None) -> Result:
     said = point.value("error") or point.value("message")
     message = ": ".join(filter(None, [point.value("name"), said])) if said else ""
     is_exception = re.search(r"(?<!Assertion)(Error|Exception)\b", message or detail)
+    if point.value("operator") not in ("", "error"):  # A failed check, though its stack begins with "Error".
+        is_exception = None
     default = "runtime" if is_exception else "assertion"
     message = message or ("" if is_exception else f"not ok: {point.name}")
     return failure(test, detail, file, message=message, default=default, is_test=not point.children)
 
 
 def read(traces: Traces) -> Reading | None:
-    if not (found := streams(traces)):
-        return None
-    package = traces.relative(".")
-    prefix = "" if package == "." else f"{package}::"
+    found = [] if "\n# duration_ms " in traces.text else streams(traces)  # That is node's, which has its own reader.
     whole = Reading()
-    for stream in found:
-        results = (result(prefix + name, leaf) for point in stream.points for name, leaf in point.leaves())
+    for stream, source in found:
+        results = (result(source.in_package(name), leaf) for point in stream.points for name, leaf in point.leaves())
         whole.add(stream.reading(results, traces))
-    return whole
+    return whole if found else None
 
 
 RUNNER = Runner("tap", r"\b(bats|tape?|prove)\b", read)

@@ -16,7 +16,7 @@ _FIXTURES = ("setUpClass", "setUpModule", "tearDownClass", "tearDownModule")
 
 
 def read(traces: Traces) -> Reading | None:
-    text = traces.text()
+    text = traces.text
     summaries = _SUMMARY.findall(text)
     begun = list(_BEGINS.finditer(text))
     if not summaries and not begun:
@@ -64,7 +64,7 @@ def _failure_to_start(text: str, traces: Traces) -> Reading | None:
     if not (trace := _NEVER_STARTED.search(text)):
         return None
     files = [traces.relative(path) for path in re.findall(r'^  File "([^<"]+)"', trace[0], re.M)]
-    own = [file for file in files if not file.startswith(".") and "site-packages" not in file]
+    own = [file for file in files if not file.startswith(".") and not re.search(r"site-packages|manage\.py$", file)]
     if not own:
         return None
     module = own[-1].removesuffix(".py").replace("/", ".")

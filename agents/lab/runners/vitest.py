@@ -14,7 +14,7 @@ _UNHANDLED = re.compile(r"^⎯+ (?:Unhandled (?:Rejection|Error)|Uncaught Except
 
 
 def read(traces: Traces) -> Reading | None:
-    text = traces.text()
+    text = traces.text
     if not _BANNER.search(text):
         return None
     reports = traces.reports_with(jest.REPORT_MARK)

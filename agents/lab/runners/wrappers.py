@@ -9,7 +9,6 @@ from typing import Any
 from ....state.errors import UsageError
 from ....state.text import read_text
 
-_SEPARATOR = re.compile(r"&&|\|\||[;|\n()]")
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun", "turbo", "lerna", "nx", "npm-run-all", "run-s", "run-p"}
 _WORKSPACE_RUN = re.compile(r"\s(-r|--recursive|--workspaces?|-ws?|--filter|-F|workspaces)\b|\b(turbo|lerna|nx)\b")
 _TASK_FILES = {
@@ -31,6 +30,11 @@ def scripts_behind(root: Path, command: str) -> str:
             if script not in found and len(found) < _MOST_SCRIPTS:
                 found.append(script)
     return "\n".join(text for _, text in found)
+
+
+def steps(script: str) -> list[str]:
+    """The simple commands in shell text, roughly: quotes are not heeded."""
+    return re.split(r"&&|[;|\n()]", re.sub(r"(?m)^\s*#.*|\\\n", "", script))
 
 
 def starting_folder(root: Path, command: str) -> Path:
@@ -85,21 +89,22 @@ def make_rules(folder: Path) -> dict[str, tuple[list[str], str]]:
 
 
 def _called_by(folder: Path, text: str) -> Iterator[tuple[Path, str]]:
-    for command in _SEPARATOR.split(re.sub(r"(?m)^\s*#.*", "", text)):
+    for command in steps(text):
         words = [word.strip("'\"@") for word in command.split()]
+        programs = [word.rpartition("/")[2] for word in words]
         if words[:1] == ["cd"] and len(words) > 1:
             folder = folder / " ".join(words[1:])
-        if "make" in words:
-            yield from _recipes(folder, words[words.index("make") + 1 :])
-        if _PACKAGE_MANAGERS.intersection(words) and words[:2] != ["bun", "test"]:
+        if "make" in programs:
+            yield from _recipes(folder, words[programs.index("make") + 1 :])
+        if _PACKAGE_MANAGERS.intersection(programs) and programs[:2] != ["bun", "test"]:
             for package in [folder, *(workspace_packages(folder) if _WORKSPACE_RUN.search(command) else ())]:
                 scripts = package_scripts(package)
                 yield from ((package, scripts[word]) for word in words if word in scripts)
-        for word in words:
-            yield from ((folder, _task_commands(folder / name)) for name in _TASK_FILES.get(word, ()))
+        for word, program in zip(words, programs, strict=True):
+            yield from ((folder, _task_commands(folder / name)) for name in _TASK_FILES.get(program, ()))
             is_script = word.endswith((".sh", ".bash")) or ("/" in word and word == words[0])
             if is_script and (word.endswith("sh") or re.match(r"#!.*sh\b", text_of(folder / word))):
-                yield folder, re.sub(r"(?m)^\s*#.*", "", text_of(folder / word))
+                yield folder, text_of(folder / word)
 
 
 def _recipes(folder: Path, arguments: list[str]) -> Iterator[tuple[Path, str]]:

@@ -150,6 +150,11 @@ def test_a_flaky_test_neither_reverts_a_good_fix_nor_passes_a_bad_one(
     assert judgement.run.green == (verdict == "improved")
 
 
+def test_a_later_step_that_was_failing_all_along_is_not_blamed_on_the_fix(repo):
+    judgement = judge(repo, {"calc.py": FIXED}, test_command=f"{COMMAND} && false", targets=(ADD,))
+    assert (judgement.verdict, judgement.check_passes, judgement.run.green) == ("same", False, False)
+
+
 def test_a_test_that_breaks_only_within_the_suite_is_worse(repo):
     polluting = FIXED.replace("    return a + b", "    global double\n    double = abs\n    return a + b")
     judgement = judge(repo, {"calc.py": polluting})

@@ -1,7 +1,7 @@
 import pytest
 
 from gsd_debug.agents.lab.checks import Checks
-from gsd_debug.agents.lab.harness import command_files, is_test_file
+from gsd_debug.agents.lab.harness import is_test_file, reached_files
 from gsd_debug.agents.lab.harness_edits import split_change
 from gsd_debug.agents.lab.weakening import only_adds
 
@@ -43,21 +43,22 @@ def test_test_files_are_told_by_name_and_folder():
 @pytest.mark.parametrize(
     ("command", "files"),
     [
-        ("make test", {"Makefile", "run all.sh", "check.py"}),
-        ("uv run python -u ./check.py input.csv", {"check.py", "input.csv"}),
-        ("python -m check", {"check.py"}),
-        ("pytest --doctest-modules calc.py -c=input.csv", {"input.csv"}),
-        ("cc calc.c && ./a.out 'unclosed", set()),
-        ("npm test", {"package.json", "check.py"}),
+        ("make test", {"Makefile": True, "run.sh": True, "check.py": True, "calc.py": False, "expected.txt": True}),
+        ("uv run python -u ./check.py input.csv", {"check.py": True}),
+        ("python -m calc", {"calc.py": False}),
+        ("pytest --doctest-modules calc.py -c other.ini", {"other.ini": True}),
+        ("cc calc.c && ./a.out 'unclosed", {}),
+        ("npm test", {"package.json": True, "check.py": True}),
     ],
 )
 def test_files_that_make_up_a_command(repo, command, files):
-    repo.write(dict.fromkeys(["check.py", "calc.py", "calc.c", "input.csv", "build.py"], ""))
     repo.write(
-        {"Makefile": b"all:\n\tpython build.py\ntest: all\n\t@sh 'run all.sh'\n", "run all.sh": "python check.py"}
+        dict.fromkeys(["check.py", "calc.py", "calc.c", "input.csv", "build.py", "expected.txt", "other.ini"], "")
     )
+    repo.write({"Makefile": b"dist:\n\tpython build.py\ntest:\n\t$(CC) calc.c\n\t@sh run.sh\n"})
+    repo.write({"run.sh": "python check.py\npython calc.py | diff - expected.txt"})
     repo.write({"package.json": '{"scripts": {"build": "python build.py", "test": "python check.py"}}'})
-    assert command_files(repo.root, command) == files
+    assert reached_files(repo.root, command) == files
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_output_that_cannot_be_written_is_an_error():
 def test_an_ascii_locale(repo):
     done = repo.gsd("debug", "status", "caf", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
     assert (done.returncode, done.stderr) == (0, "")
-    assert "x Eliminated: ?? - no" in done.stdout
+    assert "x Eliminated: ??" in done.stdout
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["debug", "--help"], ["debug", "list"]])

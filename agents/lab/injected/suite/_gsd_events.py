@@ -3,9 +3,8 @@
 # pyright: basic, reportMissingImports=false
 import os
 import re
-import time
 from json import dumps, load
-from os import getpid, write  # Bound now, as tests replace such functions.
+from os import getpid  # Bound now, as tests replace such functions.
 
 from _gsd_startup import ROOT, SUITE
 
@@ -15,18 +14,21 @@ DETAIL_LIMIT = 6000
 class Events:
     """The record of one invocation. Runners that its tests start in turn see the mark and stay silent."""
 
+    recording = False  # Holds even while a test clears the environment.
+
     def __init__(self, runner):
+        Events.recording = True
         os.environ["GSD_SUITE_INSIDE"] = "1"
         self.pid = getpid()
-        folder = os.path.join(SUITE, "invocations", f"{runner}.{self.pid}.{time.time()}")
+        folder = os.path.join(SUITE, "invocations", f"{runner}.{os.urandom(8).hex()}")
         os.mkdir(folder)
         with open(os.path.join(folder, "cwd"), "wb") as file:
             file.write(os.getcwdb())
-        self.file = os.open(os.path.join(folder, "events"), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self.file = open(os.path.join(folder, "events"), "ab", buffering=0)  # noqa: SIM115
 
     def emit(self, **event):
         if getpid() == self.pid:  # Not a test's forked child.
-            write(self.file, dumps(event).encode() + b"\n")
+            self.file.write(dumps(event).encode() + b"\n")
 
     def result(self, name, outcome, file, message="", detail="", is_test=True):
         if len(detail) > DETAIL_LIMIT:
@@ -35,12 +37,13 @@ class Events:
 
     def end(self):
         self.emit(end=True)
-        os.close(self.file)
+        self.file.close()
+        Events.recording = False
         os.environ.pop("GSD_SUITE_INSIDE", None)
 
 
 def is_outermost():
-    return "GSD_SUITE_INSIDE" not in os.environ
+    return not Events.recording and "GSD_SUITE_INSIDE" not in os.environ
 
 
 def selectors():

@@ -106,7 +106,7 @@ class Recorder:
             self.events.result(name, report.outcome, file, last_error(detail), detail, is_test=False)
 
     def pytest_collection_finish(self, session):
-        self.events.emit(planned=len(session.items))
+        self.events.emit(planned=0 if session.config.option.collectonly else len(session.items))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids):

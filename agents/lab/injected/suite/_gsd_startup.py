@@ -34,7 +34,10 @@ def safe_cache(source, cached):
     Python trusts bytecode by the source's size and whole second, and so misses a quick edit of the same length.
     The project's bytecode is used only if it was written well after the last change. New bytecode stays outside.
     """
-    if not isinstance(source, str) or not source.startswith(ROOT) or "site-packages" in source[len(ROOT) :]:
+    if not isinstance(source, str):
+        return cached
+    source = os.path.abspath(source)
+    if not source.startswith(ROOT) or "site-packages" in source[len(ROOT) :]:
         return cached
     try:
         status = stat(source)
@@ -42,7 +45,7 @@ def safe_cache(source, cached):
             return cached
     except OSError:
         pass
-    return BYTECODE + cached
+    return BYTECODE + os.path.abspath(cached)
 
 
 class AfterImport:

@@ -106,7 +106,7 @@ class Observer:
         if self.outcome:  # Without one the test was cut short, as by KeyboardInterrupt.
             outcome, message, detail = self.outcome
             self.events.result(test.id(), outcome, self.file, message, detail, not test.id().startswith(UNLOADED))
-        self.running = None
+        self.running = self.outcome = None
 
     def note(self, test, outcome, message="", detail=""):
         if self.running is None:  # A class or module fixture, or a skip on Python 3.12.1.

@@ -14,7 +14,8 @@ class Events {
     process.env.GSD_SUITE_INSIDE = '1';
     const folder = mkdtempSync(path.join(suite, 'invocations', `${runner}.`));
     writeFileSync(path.join(folder, 'cwd'), process.cwd());
-    this.file = openSync(path.join(folder, 'events'), 'a');
+    this.path = path.join(folder, 'events');
+    this.file = openSync(this.path, 'a');
   }
 
   emit(event) {

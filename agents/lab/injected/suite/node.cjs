@@ -1,24 +1,39 @@
 // Listens to the event stream of node:test. A reporter of ours would clash with the user's --test-reporter.
 'use strict';
 
+const { appendFileSync, readFileSync } = require('fs');
 const path = require('path');
 const { Readable } = require('stream');
 const { Events, describe, selectedFiles } = require('./events.cjs');
 
 const isWanted = (file, files) => !files.length || files.some((one) => file === one || file.startsWith(one + path.sep));
 
-function attach() {
+function overhear(listener) {
   const usual = Readable.prototype.emit;
-  let listener = process.execArgv.includes('--test') ? new Listener() : null;
   Readable.prototype.emit = function emit(type, data) {
-    if (this.constructor.name === 'TestsStream') (listener = listener || new Listener()).hear(type, data);
+    if (this.constructor.name === 'TestsStream') listener(type, data);
     return usual.apply(this, arguments);
   };
 }
 
-// The runner starts a process for each test file.
-function leaveIfUnwanted(file) {
-  if (process.env.NODE_TEST_CONTEXT && !isWanted(file, selectedFiles())) process.exit(0);
+function attach() {
+  let listener = process.execArgv.includes('--test') ? new Listener() : null;
+  overhear((type, data) => (listener = listener || new Listener()).hear(type, data));
+}
+
+// The runner starts a process for each test file, and takes its exit status 0 for success even with tests left to run.
+function attachToFile(file) {
+  if (!process.env.NODE_TEST_CONTEXT) return;
+  if (!isWanted(file, selectedFiles())) process.exit(0);
+  let waiting = 0;
+  overhear((type) => (waiting += { 'test:enqueue': 1, 'test:pass': -1, 'test:fail': -1 }[type] || 0));
+  const { exit } = process;
+  const record = process.env.GSD_SUITE_NODE_EVENTS;
+  process.exit = (...status) => {
+    const problem = `${path.basename(file)} called process.exit before its tests had finished`;
+    if (waiting > 0) appendFileSync(record, `${JSON.stringify({ problem })}\n`);
+    exit.apply(process, status);
+  };
 }
 
 class Listener {
@@ -28,7 +43,8 @@ class Listener {
   complaints = ''; // What the current file's process has said outside any test.
 
   constructor() {
-    if (process.execArgv.includes('--test')) process.env.GSD_SUITE_NODE_RUNNER = String(process.pid);
+    if (!process.execArgv.includes('--test')) return;
+    Object.assign(process.env, { GSD_SUITE_NODE_RUNNER: process.pid, GSD_SUITE_NODE_EVENTS: this.events.path });
   }
 
   hear(type, data) {
@@ -70,10 +86,10 @@ class Listener {
       const ending = `The test process ended with ${error.signal || `exit status ${error.exitCode}`}`;
       this.events.result(file, [], 'failed', this.complaints || (error.exitCode || error.signal ? ending : error.message));
       if (error.signal) this.events.emit({ problem: `${ending} in ${path.basename(file)}` });
-    } else if (isWanted(file, this.files) && /process\.exit\b/.test(require('fs').readFileSync(file, 'utf8'))) {
-      this.events.emit({ problem: `${path.basename(file)} ended before it reported any test` });
+    } else if (isWanted(file, this.files) && !readFileSync(file, 'utf8').includes('node:test')) {
+      this.events.result(file, [], 'passed', '', true); // A plain script, which passes by ending well.
     }
   }
 }
 
-module.exports = { attach, leaveIfUnwanted };
+module.exports = { attach, attachToFile };

@@ -6,7 +6,7 @@ const path = require('path');
 function attach() {
   const entry = (process.argv[1] || '').split(path.sep).join('/');
   if (process.env.GSD_SUITE_INSIDE) {
-    if (process.env.GSD_SUITE_NODE_RUNNER === String(process.ppid)) require('./node.cjs').leaveIfUnwanted(entry);
+    if (process.env.GSD_SUITE_NODE_RUNNER === String(process.ppid)) require('./node.cjs').attachToFile(entry);
   } else if (/\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/.test(entry)) {
     require('./jest.cjs').attach();
   } else if (/\/vitest(\.mjs)?$/.test(entry)) {

@@ -1,0 +1,36 @@
+"""`gsd mcp`."""
+
+import sys
+from importlib.util import find_spec
+
+import click
+
+from ...state.errors import Unavailable
+from ...state.project import Project
+from ..settings import Settings
+from . import output
+from .options import EVERY_SETTING, Option, Sectioned, with_settings
+
+
+@click.command(cls=Sectioned)
+@with_settings(*EVERY_SETTING)
+@click.option(
+    "--allow-commands",
+    cls=Option,
+    section="Commands",
+    is_flag=True,
+    help="Let callers name test and repro commands, which run as if you had given them.",
+)
+def command(project: Project, settings: Settings, allow_commands: bool) -> None:
+    """Serve this project's sessions over MCP, on standard input and output.
+
+    The options are the most that a caller can get. The budget is for each call.
+    """
+    if not find_spec("mcp"):
+        raise Unavailable("gsd mcp needs an extra: reinstall gsd-debug with [mcp], or add it with pip install mcp.")
+    from ..mcp.authority import Authority
+    from ..mcp.server import DebugServer
+
+    if sys.stdin.isatty():
+        output.note("Waiting for an MCP client on standard input. Usually an editor starts this; Ctrl-C stops it.")
+    DebugServer(Authority(project, settings, allow_commands)).serve()

@@ -1,0 +1,215 @@
+"""Finds the sessions that need attention and what killed runs left behind, and mends what is safe to mend."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..agents.lab.change import Change, work_tree_lock
+from ..agents.lab.copies import copies_home
+from ..agents.lab.git import work_tree
+from ..agents.lab.interruption import clear_abandoned_snapshot, interrupted_undo, snapshots_home
+from ..agents.lab.scratch import abandoned_folders, remove_tree
+from ..agents.lab.undo import name_some
+from ..agents.lab.workshop import clear_abandoned_views
+from ..state.errors import GsdError, Locked
+from ..state.files import DRAFT_PATTERN
+from ..state.project import Project
+from ..state.session import Session
+from ..state.store import SessionStore, Stored
+from .closing import close_sessions
+from .readiness import SetUpCheck, check_set_up
+from .settings import Settings
+
+STALE = timedelta(days=7)
+ORPHANED = timedelta(days=1)
+_OLD_COPIES = timedelta(days=30)
+_OLD_DRAFT = timedelta(minutes=1)
+_UNDER_WAY = ("investigating", "hypothesis_formed")
+_PLACE = re.compile(r"([^:`]+\.\w+)(?::\d[\d:-]*)?")
+
+
+class Finding(BaseModel):
+    code: str
+    slug: str | None = None
+    message: str
+    needs_attention: bool = True  # False for advice, and once it is repaired.
+    repairable: bool = False
+    repaired: bool = False
+
+
+class Health(BaseModel):
+    findings: list[Finding]
+    set_up: list[SetUpCheck]
+    active_sessions: int
+
+    @property
+    def needs_attention(self) -> bool:
+        return any(finding.needs_attention for finding in self.findings)
+
+
+def check_health(project: Project, settings: Settings, *, repair: bool = False) -> Health:
+    """With `repair`, what is safe is mended. No session is deleted, and no unresolved one is closed."""
+    return _Examination(project, repair).run(settings)
+
+
+class _Examination:
+    def __init__(self, project: Project, repair: bool) -> None:
+        self._project = project
+        self._repair = repair
+        self._store = SessionStore(project)
+        self._listing = self._store.listing(resolved=True)
+        self._active = [stored for stored in self._listing.sessions if stored.active]
+
+    def run(self, settings: Settings) -> Health:
+        findings = list(self._sessions())
+        if self._project.git_dir or self._project.disposable_dir.exists():
+            with suppress(OSError):  # A read-only repository has no private folder.
+                findings += [*self._changes(), *self._snapshots(), *self._old_copies()]
+        findings += self._drafts()
+        if self._repair:
+            clear_abandoned_views()
+        set_up = check_set_up(self._project, settings)
+        findings += [
+            Finding(code=check.name, message=check.detail, needs_attention=False) for check in set_up if not check.ok
+        ]
+        return Health(findings=findings, set_up=set_up, active_sessions=len(self._active))
+
+    def _mendable(self, finding: Finding, mend: Callable[[], list[str] | None]) -> Finding:
+        finding.repairable = True
+        if self._repair:
+            try:
+                notes = mend() or []
+                finding.repaired, finding.needs_attention = True, False
+            except (GsdError, OSError, ValueError) as error:
+                notes = [f"It could not be repaired: {error}"]
+            finding.message = " ".join([finding.message, *notes])
+        return finding
+
+    def _sessions(self) -> Iterator[Finding]:
+        for file, why in self._listing.unreadable:
+            yield Finding(code="unreadable", slug=Path(file).stem, message=why)
+        for stored in self._listing.sessions:
+            slug = stored.session.slug
+            if self._store.in_use(slug):
+                continue
+            if stored.active:
+                yield from self._open_session(stored)
+            elif (self._project.root / stored.file).parent == self._project.sessions_dir:
+                message = f"{stored.file} is resolved, and belongs in resolved/."
+                finding = Finding(code="misfiled", slug=slug, message=message, needs_attention=False)
+                yield self._mendable(finding, partial(self._file_away, stored))
+
+    def _open_session(self, stored: Stored) -> Iterator[Finding]:
+        session, age = stored.session, datetime.now() - stored.touched
+        slug = session.slug
+        remedy = f"Resume it with gsd debug continue {slug}, or end it with gsd debug close {slug}."
+        if age >= STALE:
+            yield Finding(code="stale", slug=slug, message=f"Untouched for {_in_words(age)}. {remedy}")
+        elif age >= ORPHANED and session.status in _UNDER_WAY and not session.checkpoint:
+            message = f"Its run stopped {_in_words(age)} ago, in mid-investigation. {remedy}"
+            yield Finding(code="orphaned", slug=slug, message=message)
+        if gone := [path for path in _cited(session) if not self._exists(path)]:
+            yield Finding(code="missing-file", slug=slug, message=f"It cites what is now gone: {name_some(gone)}.")
+        for warning in stored.warnings:
+            yield Finding(code="unclear-header", slug=slug, message=warning, needs_attention=False)
+
+    def _exists(self, path: str) -> bool:
+        return any(os.path.lexists(folder / path) for folder in (self._project.root, work_tree(self._project)))
+
+    def _file_away(self, stored: Stored) -> None:
+        for error in close_sessions(self._project, [stored.file], abandoned=stored.session.abandoned).skipped:
+            raise error
+
+    def _changes(self) -> Iterator[Finding]:
+        try:
+            if Change.recorded(self._project):
+                with work_tree_lock(self._project, wait=0):
+                    yield from filter(None, map(self._change, Change.recorded(self._project)))
+        except Locked:
+            return  # A fix is under way, and its run sees to these.
+        except GsdError as error:
+            yield Finding(code="half-made", message=str(error))
+
+    def _change(self, change: Change) -> Finding | None:
+        files = name_some(change.files) or "no file"
+        if not change.is_held:
+            message = f"A killed run left a half-made, unjudged change to {files}."
+            return self._mendable(Finding(code="half-made", slug=change.slug, message=message), change.revert)
+        session = next((stored.session for stored in self._active if stored.session.slug == change.slug), None)
+        if self._store.in_use(change.slug) or any(
+            Path(file).stem == change.slug for file, _ in self._listing.unreadable
+        ):
+            return None
+        if not session:
+            message = f"A change to {files} still waits for a session that has ended. The files stay as they are."
+            finding = Finding(code="leftover", slug=change.slug, message=message, needs_attention=False)
+            return self._mendable(finding, change.keep)
+        if session.checkpoint:
+            return None
+        message = f"A run was killed while it settled a change to {files}. Run gsd debug continue {change.slug}."
+        return Finding(code="half-made", slug=change.slug, message=message)
+
+    def _snapshots(self) -> Iterator[Finding]:
+        for folder in abandoned_folders(snapshots_home(self._project)):
+            try:
+                told = interrupted_undo(self._project, folder)
+            except ValueError as error:
+                yield Finding(code="interrupted-undo", message=str(error))
+                continue
+            message = told or f"A killed run left its snapshot in {self._name(folder)}."
+            finding = Finding(
+                code="interrupted-undo" if told else "leftover", message=message, needs_attention=bool(told)
+            )
+            yield self._mendable(finding, partial(clear_abandoned_snapshot, self._project, folder))
+
+    def _old_copies(self) -> Iterator[Finding]:
+        home = copies_home(self._project)
+        if old := [folder for folder in home.iterdir() if _is_older(folder, _OLD_COPIES)]:
+            message = (
+                f"Copies of files that were overwritten over {_in_words(_OLD_COPIES)} ago are in {self._name(home)}."
+            )
+            finding = Finding(code="leftover", message=message, needs_attention=False)
+            yield self._mendable(finding, partial(_remove, old))
+
+    def _drafts(self) -> Iterator[Finding]:
+        folders = (self._project.sessions_dir, self._project.disposable_dir)
+        if drafts := [path for home in folders for path in home.rglob(DRAFT_PATTERN) if _is_older(path, _OLD_DRAFT)]:
+            message = f"Interrupted writes left {name_some([self._name(draft) for draft in drafts])}."
+            finding = Finding(code="leftover", message=message, needs_attention=False)
+            yield self._mendable(finding, partial(_remove, drafts))
+
+    def _name(self, path: Path) -> str:
+        return os.path.relpath(path, self._project.root)
+
+
+def _cited(session: Session) -> list[str]:
+    places = (_PLACE.fullmatch(evidence.location) for evidence in session.evidence if not evidence.stale)
+    paths = [session.root_cause and session.root_cause.file, *(place[1] for place in places if place)]
+    return [path for path in dict.fromkeys(paths) if path]
+
+
+def _in_words(age: timedelta) -> str:
+    spans = ((age.days, "day"), (age.seconds // 3600, "hour"), (age.seconds // 60, "minute"))
+    count, unit = next((span for span in spans if span[0] > 0), (max(age.seconds, 0), "second"))
+    return f"{count} {unit}{'s' * (count != 1)}"
+
+
+def _is_older(path: Path, age: timedelta) -> bool:
+    with suppress(FileNotFoundError):
+        return time.time() - path.lstat().st_mtime > age.total_seconds()
+    return False
+
+
+def _remove(paths: list[Path]) -> None:
+    for path in paths:
+        if path.is_dir():
+            remove_tree(path)
+        else:
+            path.unlink(missing_ok=True)

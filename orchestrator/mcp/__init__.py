@@ -1,0 +1,1 @@
+"""The face for editors and other agents: the Model Context Protocol on standard input and output."""

@@ -1,0 +1,166 @@
+"""The tools that a caller sees. Their docstrings and types are what it is told."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+from typing import Annotated, Literal, TypeVar
+
+from mcp.server.mcpserver import Context
+from pydantic import BaseModel, Field
+
+from ...agents.events import EventHandler, Working
+from ...agents.lab.verdict import Comparison
+from ...state.baseline import Baseline, RunSummary, baseline_path
+from ...state.findings import Findings
+from ...state.redaction import Redactor
+from ...state.session import Mode, Symptoms
+from ...state.store import SessionStore
+from ..baselining import Suite
+from ..entry import Orchestrator
+from ..outcome import Outcome, SessionRow, SessionSummary
+from ..settings import Settings
+from .authority import Authority
+from .jobs import Jobs
+
+M = TypeVar("M", bound=BaseModel)
+
+Slug = Annotated[str, Field(description="The session's slug, or the start of it.")]
+Failing = Annotated[list[str] | None, Field(description="Ids of the tests that show the bug.")]
+Command = Annotated[str | None, Field(description="Only if the server was started with --allow-commands.")]
+Dollars = Annotated[float | None, Field(gt=0, description="Lowers the server's budget for this call.")]
+Turns = Annotated[int | None, Field(gt=0, description="Lowers the server's limit on model replies for this call.")]
+Choice = Annotated[Literal["fix", "plan", "manual"] | None, Field(description="What to do once there is a cause.")]
+
+
+class Sessions(BaseModel):
+    sessions: list[SessionRow]
+    unreadable: dict[str, str] = Field(description="Why, by file.")
+
+
+class RunResult(SessionSummary):
+    exit_status: int = Field(description="0 done, 1 inconclusive, 3 waiting for an answer, 4 a service failed.")
+
+
+@dataclass(frozen=True)
+class Tools:
+    authority: Authority
+    jobs: Jobs
+
+    def list_sessions(self, include_closed: bool = False) -> Sessions:
+        """List the project's debug sessions, newest first. Calls no model."""
+        found = SessionStore(self.authority.project).listing(resolved=include_closed)
+        rows = [SessionRow.of(stored.session, stored.file) for stored in found.sessions]
+        return self._redacted(Sessions(sessions=rows, unreadable=dict(found.unreadable)))
+
+    def inspect_session(self, slug: Slug) -> SessionSummary:
+        """A session's status, hypotheses, evidence, root cause and waiting question. Calls no model."""
+        stored = SessionStore(self.authority.project).read(slug)
+        return self._redacted(SessionSummary.of(stored.session, stored.file))
+
+    async def start_session(
+        self,
+        context: Context,
+        description: str,
+        symptoms: Symptoms | None = None,
+        failing: Failing = None,
+        mode: Mode | None = None,
+        on_root_cause: Choice = None,
+        test_command: Command = None,
+        repro_command: Command = None,
+        max_cost: Dollars = None,
+        max_turns: Turns = None,
+    ) -> RunResult:
+        """Debug a new problem: gather evidence, find the root cause and test it by experiment. May take minutes.
+
+        Returns when the session ends or has a question. If `checkpoint` is set, go on with answer_checkpoint.
+        """
+        settings = self.authority.narrowed(
+            failing=failing,
+            mode=mode,
+            on_root_cause=on_root_cause,
+            test_command=test_command,
+            repro_command=repro_command,
+            max_cost=max_cost,
+            max_turns=max_turns,
+        )
+        return await self._conduct(context, settings, lambda flow: flow.start(description, symptoms))
+
+    async def resume_session(
+        self,
+        context: Context,
+        slug: Slug,
+        mode: Mode | None = None,
+        on_root_cause: Choice = None,
+        max_cost: Dollars = None,
+        max_turns: Turns = None,
+    ) -> RunResult:
+        """Go on with a saved session, with a fresh agent and a fresh budget."""
+        settings = self.authority.narrowed(
+            mode=mode, on_root_cause=on_root_cause, max_cost=max_cost, max_turns=max_turns
+        )
+        return await self._conduct(context, settings, lambda flow: flow.resume(slug))
+
+    async def answer_checkpoint(
+        self, context: Context, slug: Slug, answer: str, max_cost: Dollars = None, max_turns: Turns = None
+    ) -> RunResult:
+        """Answer a session's waiting question, and go on.
+
+        A root-cause checkpoint takes fix, plan or manual. One whose subject is fix or test-change takes yes, or no and
+        what is wrong. That decision is the user's: ask them, and pass on what they say.
+        """
+        settings = self.authority.narrowed(max_cost=max_cost, max_turns=max_turns)
+        self.authority.check_answer(SessionStore(self.authority.project).read(slug).session.checkpoint, answer)
+        return await self._conduct(context, settings, lambda flow: flow.resume(slug, answer))
+
+    async def evidence(
+        self,
+        context: Context,
+        description: str = "",
+        symptoms: Symptoms | None = None,
+        failing: Failing = None,
+        test_command: Command = None,
+        repro_command: Command = None,
+    ) -> Findings:
+        """Run the tests for ranked suspects, traces with locals, the first bad commit and flaky tests.
+
+        Calls no model and starts no session.
+        """
+        settings = self.authority.narrowed(failing=failing, test_command=test_command, repro_command=repro_command)
+        return await self._orchestrate(context, settings, lambda flow: flow.evidence(description, symptoms))
+
+    async def baseline(self, context: Context, test_command: Command = None) -> RunSummary:
+        """Run the test suite and save each test's outcome, for compare. Calls no model."""
+        settings = self.authority.narrowed(test_command=test_command)
+        return await self._with_suite(context, settings, lambda suite: RunSummary.of(suite.capture().run))
+
+    async def compare(self, context: Context) -> Comparison:
+        """Run the test suite and judge it against the baseline: improved, same or worse. Calls no model."""
+        saved = Baseline.load(baseline_path(self.authority.project))
+        settings = self.authority.for_comparison(saved)
+        return await self._with_suite(context, settings, lambda suite: suite.compare(saved)[0])
+
+    async def _conduct(
+        self, context: Context, settings: Settings, call: Callable[[Orchestrator], Outcome]
+    ) -> RunResult:
+        def summarised(flow: Orchestrator) -> RunResult:
+            outcome = call(flow)
+            return RunResult(**dict(SessionSummary.after(outcome)), exit_status=outcome.exit_status)
+
+        return await self._orchestrate(context, settings, summarised)
+
+    async def _orchestrate(self, context: Context, settings: Settings, call: Callable[[Orchestrator], M]) -> M:
+        def work(report: EventHandler, cancel: Event) -> M:
+            return self._redacted(call(Orchestrator(self.authority.project, settings, on_event=report, cancel=cancel)))
+
+        return await self.jobs.run(context, work)
+
+    async def _with_suite(self, context: Context, settings: Settings, call: Callable[[Suite], M]) -> M:
+        def work(report: EventHandler, cancel: Event) -> M:
+            suite = Suite(self.authority.project, settings, lambda text: report(Working(text)), cancel)
+            return self._redacted(call(suite))
+
+        return await self.jobs.run(context, work)
+
+    def _redacted(self, result: M) -> M:
+        """The caller is a model too, and people paste anything into a debug file."""
+        return Redactor.for_project(self.authority.project).redact_model(result)

@@ -1,0 +1,179 @@
+import base64
+import hashlib
+import json
+import sysconfig
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gsd_debug.state.redaction import Redactor, looks_secret
+from gsd_debug.state.session import Symptoms
+
+# Made up here, so that no scanner takes this file for a leak.
+NOISE = base64.b64encode(hashlib.shake_128(b"noise").digest(168)).decode()
+RANDOM = NOISE.replace("+", "a").replace("/", "b")[:36]
+KEY_LINES = [NOISE[start : start + 64] for start in (0, 64, 128)] + [NOISE[192:204]]
+KEY = "\n".join(["-----BEGIN RSA PRIVATE " + "KEY-----", *KEY_LINES, "-----END RSA PRIVATE " + "KEY-----"])
+ENV = f"""
+DEBUG=true
+HOST=localhost
+PORT=8080
+APP_ENV=development
+DJANGO_SETTINGS_MODULE=shop.settings.dev
+AWS_REGION=us-east-1
+API_URL=https://api.example.com/v1
+TOKEN_TTL=3600
+POSTGRES_PASSWORD=postgres
+export MAIL_PASSWORD="swordfish" # the old one
+SESSION_SECRET='with space#and "hash"'
+VENDOR_THING=made-up-value-42
+DATABASE_URL=postgres://shop:p%40ssw0rd@db:5432/shop
+# OLD_API_KEY=retired-but-valid
+SIGNING_KEY="{KEY}"
+"""
+
+
+@pytest.fixture
+def redactor(repo, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "from-the-environment-7")
+    repo.write(
+        {
+            ".env": ENV.replace("\n", "\r\n").encode("utf-16"),
+            "api/.env.local": "PIN=nested-secret",
+            ".env.example": "SECRET=an-example",
+        }
+    )
+    return Redactor.for_project(repo.project)
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "swordfish",
+        'with space#and "hash"',
+        "made-up-value-42",
+        "p%40ssw0rd",
+        "p@ssw0rd",
+        "retired-but-valid",
+        "nested-secret",
+        "from-the-environment-7",
+        KEY_LINES[1],
+    ],
+)
+def test_the_projects_secrets_are_hidden_wherever_they_appear(redactor, secret):
+    for text in (f"got {secret}.", json.dumps({"a": f"x\n{secret}"})):
+        assert "[REDACTED:" in redactor.redact(text)
+        assert secret[:8] not in redactor.redact(text)
+
+
+def test_harmless_settings_and_ordinary_words_stay(redactor):
+    code = "if DEBUG is true: connect('postgres', 'localhost', 8080, 3600)  # development, an-example, us-east-1"
+    assert redactor.redact(code) == code
+    shown = redactor.redact(ENV).splitlines()
+    assert shown[:9] == ENV.splitlines()[:9]
+    assert shown[9] == "POSTGRES_PASSWORD=[REDACTED:POSTGRES_PASSWORD]"
+    assert "DATABASE_URL=postgres://shop:[REDACTED:DATABASE_URL-password]@db:5432/shop" in shown
+
+
+def test_a_value_that_a_test_runner_shortened(redactor):
+    assert "from-the" not in (shown := redactor.redact("assert 'from-the-en...onment-7' == ''"))
+    assert "onment-7" not in shown
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "sk-ant-api03-{}",
+        "ghp_{}",
+        "sk_live_{}",
+        "xoxb-12-{}",
+        "AIza{}",
+        "glpat-{}",
+        "eyJhbGciOiJ9.{0}.{0}",
+        "Authorization: Bearer {}",
+        "redis://:{}@cache",
+        'client_secret = "{}"',
+        "/hook?token={}&a=1",
+        "DB_PASSWORD={}",
+    ],
+)
+def test_well_known_shapes(template):
+    assert RANDOM[:10] not in Redactor().redact(f"see {template.format(RANDOM)} here")
+
+
+@pytest.mark.parametrize(
+    "text", [KEY, json.dumps(KEY), KEY.partition("\n")[2], KEY[:200], KEY.replace("\n", "\r\n  12: ")]
+)
+def test_a_private_key_goes_line_by_line(text):
+    shown = Redactor().redact(text)
+    assert [line for line in KEY_LINES if line in shown] == []
+    assert shown.count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "module", ["ssl", "netrc", "secrets", "smtplib", "ftplib", "tokenize", "urllib/parse", "hashlib"]
+)
+def test_code_that_speaks_of_secrets_is_left_alone(module):
+    code = Path(sysconfig.get_path("stdlib"), f"{module}.py").read_text(encoding="utf-8")
+    assert Redactor().redact(code) == code
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'f"postgres://{user}:{password}@{host}"',
+        "token = load_token_v2_from_header",
+        'class="sk-fading-circle-large-item"',
+        "password=os.environ['DB_PASSWORD2']",
+        f"sha256 = '{hashlib.sha256().hexdigest()}'",
+        "TOKEN_TTL=3600000",
+        "MAX_TOKENS=100000",
+    ],
+)
+def test_look_alikes_are_left_alone(code):
+    assert Redactor().redact(code) == code
+
+
+@given(
+    st.lists(
+        st.sampled_from(["hunter22", "REDACTED", "ghp_" + RANDOM, "a://b:c1@d", "PW=ab", "\n", " ", "x", "]", KEY]),
+        max_size=8,
+    ).map("".join)
+)
+def test_redaction_is_stable_and_an_edit_puts_every_value_back(text):
+    redactor = Redactor()
+    for name, value in {"A": "hunter22", "B": "REDACTED", "PW": "ab"}.items():
+        redactor.add(name, value)
+    shown = redactor.redact(text)
+    assert redactor.redact(text) == shown == redactor.redact(shown)
+    assert shown.count("\n") == text.count("\n")
+    assert redactor.restore(f"# new\n{shown}", text) == f"# new\n{text}"
+
+
+def test_a_secret_cannot_be_copied_to_another_file(redactor):
+    placeholder = redactor.redact("swordfish")
+    with pytest.raises(ValueError, match="not in this file"):
+        redactor.restore(f"print('{placeholder}')", "print('hello')")
+    assert redactor.restore(placeholder, f"# The docs show {placeholder}") == placeholder
+
+
+def test_a_model_is_copied_with_the_same_fields_set(redactor):
+    shown = redactor.redact_model(Symptoms(errors="bad password swordfish"))
+    assert (shown.errors, shown.model_fields_set) == ("bad password [REDACTED:MAIL_PASSWORD]", {"errors"})
+
+
+def test_secret_looking_names():
+    secret = ["API_KEY", "PGPASSWORD", "githubToken", "AWS_SECRET_ACCESS_KEY", "db.pass", "SENTRY_DSN", "TOKEN_2"]
+    harmless = [
+        "PWD",
+        "OLDPWD",
+        "PATH",
+        "SSH_AUTH_SOCK",
+        "TOKENIZERS_PARALLELISM",
+        "PASSWORD_FILE",
+        "PUBLIC_KEY",
+        "MONKEY",
+    ]
+    assert [name for name in secret + harmless if looks_secret(name)] == secret
