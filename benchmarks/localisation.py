@@ -20,13 +20,13 @@ from statistics import median
 import click
 
 from benchmarks.bugs import Bug, all_bugs, checkout
-from gsd_debug.agents.lab.checks import Checks
+from gsd_debug.agents.lab.containment.place import Workshop
+from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.evidence.checkout import Checkout, is_product
 from gsd_debug.agents.lab.evidence.instruments import Instruments
 from gsd_debug.agents.lab.evidence.recording import Plan, record_tests
 from gsd_debug.agents.lab.evidence.spectrum import function_of, line_of, moves
-from gsd_debug.agents.lab.place import Workshop
-from gsd_debug.agents.lab.workshop import open_workshop
+from gsd_debug.agents.lab.judging.checks import Checks
 from gsd_debug.state.findings import Findings
 from gsd_debug.state.project import Project
 from gsd_debug.state.session import Symptoms
@@ -65,7 +65,9 @@ def try_bug(bug: Bug, *, symptom_only: bool) -> Trial:
                 "Innermost frame": innermost_frames(findings, Checkout(workshop.project)),
             }
     ranks = {method: worst_rank(each, bug.faulty) for method, each in scores.items()}
-    return Trial(ranks, plain_seconds, finished - started, measured - started, set(findings.targets) == set(bug.failing))
+    return Trial(
+        ranks, plain_seconds, finished - started, measured - started, set(findings.targets) == set(bug.failing)
+    )
 
 
 def plain_run(command: str, root: Path) -> float:
@@ -117,7 +119,9 @@ def report(trials: list[Trial], *, symptom_only: bool) -> None:
     for method in trials[0].ranks:
         hits = [sum(trial.ranks[method] <= places for trial in trials) for places in TARGETS]
         click.echo(f"{method:24}" + "".join(f"{f'{hit / len(trials):.0%} ({hit})':>16}" for hit in hits))
-    met = [sum(trial.ranks[OURS] <= places for trial in trials) / len(trials) >= goal for places, goal in TARGETS.items()]
+    met = [
+        sum(trial.ranks[OURS] <= places for trial in trials) / len(trials) >= goal for places, goal in TARGETS.items()
+    ]
     verdicts = [f"{goal:.0%} {'met' if ok else 'missed'}" for goal, ok in zip(TARGETS.values(), met, strict=True)]
     click.echo(f"{'Target':24}" + "".join(f"{verdict:>16}" for verdict in verdicts))
     ratio = median(trial.seconds / trial.plain_seconds for trial in trials)
@@ -143,7 +147,9 @@ def main(names: tuple[str, ...], half: str, symptom_only: bool) -> None:
     trials: list[Trial] = []
     for bug in bugs:
         trials.append(trial := try_bug(bug, symptom_only=symptom_only))
-        click.echo(f"{bug.name:36} rank {trial.ranks[OURS]:<4} {trial.seconds:5.1f} s, plain {trial.plain_seconds:.1f} s")
+        click.echo(
+            f"{bug.name:36} rank {trial.ranks[OURS]:<4} {trial.seconds:5.1f} s, plain {trial.plain_seconds:.1f} s"
+        )
     click.echo(f"\n{len(bugs)} bugs from {len({bug.project for bug in bugs})} projects")
     report(trials, symptom_only=symptom_only)
 

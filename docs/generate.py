@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 from pydantic import TypeAdapter
 
+from gsd_debug.agents.lab.judging.verdict import Comparison
 from gsd_debug.orchestrator.cli.commands import COMMANDS, gsd
 from gsd_debug.orchestrator.cli.failure import Failure
-from gsd_debug.agents.lab.verdict import Comparison
-from gsd_debug.orchestrator.loop_report import LoopReport
-from gsd_debug.orchestrator.loop_text import Plan
+from gsd_debug.orchestrator.loop.report import LoopReport
+from gsd_debug.orchestrator.loop.text import Plan
 from gsd_debug.orchestrator.outcome import SessionRow, SessionSummary
 from gsd_debug.state.baseline import Baseline, RunSummary
 from gsd_debug.state.findings import Findings

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Literal
 
 from ..agents import events
 from ..agents.events import Event
+from ..agents.lab.judging.verdict import Comparison, compare
 from ..agents.lab.priorities import category_of, failure_groups
-from ..agents.lab.verdict import Comparison, compare
 from ..state.baseline import Baseline, Failure, baseline_path, counted_results
 from ..state.errors import Exit, GsdError, UsageError
 from ..state.project import Project
 from ..state.results import CATEGORIES, Category, Result
 from ..state.session import Checkpoint, Iteration, Symptoms
-from .baselining import Suite
-from .loop_report import LoopReport
-from .loop_text import Plan, comparison_text
+from .loop.baselining import Suite
+from .loop.report import LoopReport
+from .loop.text import Plan, comparison_text
 from .outcome import Outcome
 from .settings import Settings
 from .user import Nobody, User

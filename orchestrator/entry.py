@@ -9,9 +9,9 @@ from functools import cached_property, partial
 
 from ..agents.budget import OutOfBudget
 from ..agents.events import Event, EventHandler, Notice, SessionOpened, Working
+from ..agents.lab.containment.place import Workshop
+from ..agents.lab.containment.workshop import open_workshop
 from ..agents.lab.evidence.bisect import resolve_good
-from ..agents.lab.place import Workshop
-from ..agents.lab.workshop import open_workshop
 from ..agents.permission import Permission
 from ..state.errors import Cancelled, Exit, GsdError, UsageError
 from ..state.findings import Findings
@@ -20,14 +20,14 @@ from ..state.redaction import Redactor, map_strings
 from ..state.session import Session, Symptoms
 from ..state.store import OpenSession, SessionStore
 from ..state.text import TEXT_LIMIT, one_line, printable, size_in_words
-from . import ageing, intake, pending
-from .flow import advance
 from .outcome import Outcome
-from .questions import recall_secrets
-from .run import Run, Stop
+from .session import ageing, intake, pending
+from .session.flow import advance
+from .session.questions import recall_secrets
+from .session.run import Run, Stop
+from .session.team import Team
+from .session.trust import adopt_checks, given_checks
 from .settings import Settings
-from .team import Team
-from .trust import adopt_checks, given_checks
 from .user import Nobody, OneAtATime, User
 
 

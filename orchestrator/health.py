@@ -11,13 +11,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..agents.lab.change import Change, work_tree_lock
-from ..agents.lab.copies import copies_home
+from ..agents.lab.changes.change import Change, work_tree_lock
+from ..agents.lab.changes.copies import copies_home
+from ..agents.lab.containment.interruption import clear_abandoned_snapshot, interrupted_undo, snapshots_home
+from ..agents.lab.containment.scratch import abandoned_folders, remove_tree
+from ..agents.lab.containment.undo import name_some
+from ..agents.lab.containment.workshop import clear_abandoned_views
 from ..agents.lab.git import work_tree
-from ..agents.lab.interruption import clear_abandoned_snapshot, interrupted_undo, snapshots_home
-from ..agents.lab.scratch import abandoned_folders, remove_tree
-from ..agents.lab.undo import name_some
-from ..agents.lab.workshop import clear_abandoned_views
 from ..state.errors import GsdError, Locked
 from ..state.files import DRAFT_PATTERN
 from ..state.project import Project

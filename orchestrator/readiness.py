@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..agents.lab.commit import has_identity
+from ..agents.lab.changes.commit import has_identity
+from ..agents.lab.containment.sandbox import sandbox_problem
 from ..agents.lab.git import GitError, git, git_line, head
-from ..agents.lab.sandbox import sandbox_problem
 from ..agents.lab.suite import detect_test_command
 from ..agents.model.options import has_credentials
 from ..state.project import Project

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...state.errors import Unavailable
 from ...state.project import Project
-from .environment import clean_environment
+from .containment.environment import clean_environment
 
 OWN_FOLDERS = frozenset({".planning", ".debug"})
 TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})

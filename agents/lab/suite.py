@@ -7,7 +7,7 @@ from pathlib import Path
 from ...state.errors import UsageError
 from ...state.results import Result, SuiteRun
 from ...state.text import printable
-from .place import Command, View
+from .containment.place import Command, View
 from .runners import bun, dotnet, go, junit, maven, pytest, tap
 from .runners.detection import detect_test_command
 from .runners.interface import Traces

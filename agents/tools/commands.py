@@ -11,8 +11,8 @@ from ...prompts.render import phrase
 from ...state.findings import Observation
 from ...state.text import TEXT_LIMIT, clip
 from ..lab import live
-from ..lab.check import run_check
-from ..lab.place import Command, Finished, View
+from ..lab.containment.place import Command, Finished, View
+from ..lab.judging.check import run_check
 from ..lab.suite import run_suite
 from . import paths
 from .desk import Desk, Refusal

@@ -8,9 +8,9 @@ from pydantic import BaseModel, StringConstraints
 from ...state.session import Checkpoint, RootCause
 from ...state.text import one_line
 from ..endings import Asked, Ending, GaveUp, Reported, Reset, Ruled, Submitted
-from ..lab.checks import Checks
-from ..lab.experiment import Experiment, run_experiment
-from ..lab.proposal import graded, patch_of, record_experiment
+from ..lab.judging.checks import Checks
+from ..lab.judging.experiment import Experiment, run_experiment
+from ..lab.judging.proposal import graded, patch_of, record_experiment
 from . import paths
 from .commands import permitted
 from .desk import Desk, Refusal

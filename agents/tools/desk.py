@@ -10,9 +10,9 @@ from ...state.findings import Observation
 from ...state.redaction import Redactor
 from ...state.store import OpenSession
 from ..events import EventHandler, Working
-from ..lab.change import Change
-from ..lab.checks import Checks
-from ..lab.place import View, Workshop
+from ..lab.changes.change import Change
+from ..lab.containment.place import View, Workshop
+from ..lab.judging.checks import Checks
 from ..permission import Permission
 
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from ...prompts.render import phrase
 from ...state.text import Decoded, decode
-from ..lab.place import View
+from ..lab.containment.place import View
 from . import paths
 from .desk import Desk, Refusal
 from .replace import replace_all, replace_once

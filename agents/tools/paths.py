@@ -5,8 +5,8 @@ from pathlib import Path, PurePosixPath
 
 from ...state.project import Project
 from ...state.text import TEXT_LIMIT, Decoded, decode, is_binary, with_lf
+from ..lab.containment.place import View
 from ..lab.git import project_files
-from ..lab.place import View
 from .desk import Refusal
 
 

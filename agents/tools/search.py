@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from ...prompts.render import phrase
 from ...state.text import decode
-from ..lab.place import View
+from ..lab.containment.place import View
 from . import paths
 from .desk import Desk, Refusal
 from .files import narrowed

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 from ...state.project import Project
 from ...state.store import SessionStore
 from ..handoff.todo import write_todo
-from . import output
 from .slugs import complete_slug
+from .terminal import output
 
 
 class WrittenTodo(BaseModel):

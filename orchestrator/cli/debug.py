@@ -6,14 +6,14 @@ from ...state.errors import UsageError
 from ...state.project import Project
 from ...state.session import Symptoms
 from ..settings import Settings
-from . import interrupts
 from .commands import COMMANDS, is_debug_command
 from .debug_continue import resume
 from .debug_list import print_sessions
-from .lines import BLANK, line
 from .options import EVERY_SETTING, Presentation, Sectioned, with_presentation, with_settings
 from .prose import read_description, with_symptoms
 from .run import can_prompt, run_session
+from .terminal import interrupts
+from .terminal.lines import BLANK, line
 
 
 def _complete_command(context: click.Context, _argument: click.Parameter, start: str) -> list[str]:
@@ -69,7 +69,7 @@ def _refuse_a_mistyped_command(project: Project, words: tuple[str, ...]) -> None
 
 def _pick(slugs: list[str]) -> str:
     """A slug, a new description, or nothing."""
-    from .keyboard import Keyboard
+    from .terminal.keyboard import Keyboard
 
     question = "Select a number to resume, or describe a new issue:" if slugs else "Describe a new issue:"
     with Keyboard(interrupts.cancel) as keyboard, keyboard.asking(keep_typed_ahead=True):

@@ -8,8 +8,8 @@ from ...state.errors import Exit, UsageError
 from ...state.project import Project
 from ..closing import close_sessions, parse_age
 from ..outcome import SessionRow
-from . import output
 from .slugs import complete_slug
+from .terminal import output
 
 
 @click.command()

@@ -10,11 +10,11 @@ from ...state.project import Project
 from ...state.store import SessionStore
 from ..configuration import variable_name
 from ..settings import Settings
-from . import output
 from .options import EVERY_SETTING, Option, Presentation, Sectioned, with_presentation, with_settings
 from .prose import read_prose
 from .run import run_session
 from .slugs import complete_slug
+from .terminal import output
 
 
 @click.command(cls=Sectioned)

@@ -5,9 +5,9 @@ import click
 from ...state.project import Project
 from ...state.store import SessionStore
 from ..outcome import SessionRow
-from . import output
-from .lines import BLANK, line, show
-from .session_views import listing
+from .terminal import output
+from .terminal.lines import BLANK, line, show
+from .terminal.session_views import listing
 
 
 @click.command()

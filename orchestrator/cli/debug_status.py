@@ -9,12 +9,12 @@ from ...state.errors import Exit
 from ...state.project import Project
 from ...state.store import SessionStore
 from ..outcome import SessionSummary
-from . import output
-from .lines import show
 from .options import Presentation, report_options
 from .run import write_reports
-from .session_views import status
 from .slugs import complete_slug
+from .terminal import output
+from .terminal.lines import show
+from .terminal.session_views import status
 
 
 @click.command()

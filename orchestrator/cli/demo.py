@@ -18,8 +18,8 @@ from ...state.session import Checkpoint, Symptoms
 from ..entry import Orchestrator
 from ..settings import Settings
 from ..user import Nobody
-from . import interrupts, output
-from .display import Display
+from .terminal import interrupts, output
+from .terminal.display import Display
 
 STORY = FOLDER / "oauth"
 DESCRIPTION = "OAuth fails"

@@ -9,11 +9,11 @@ from ...state.errors import Exit
 from ...state.project import Project
 from ...state.session import Symptoms
 from ..settings import Settings
-from . import output
-from .display import Display
 from .options import BUG, COMMANDS, EVIDENCE, TESTS, Presentation, Sectioned, with_presentation, with_settings
 from .prose import read_description, with_symptoms
 from .run import orchestrator, write_reports
+from .terminal import output
+from .terminal.display import Display
 
 
 @click.command(cls=Sectioned)

@@ -8,9 +8,9 @@ import click
 from ...state.project import Project
 from ..health import STALE, Finding, Health, check_health
 from ..settings import Settings
-from . import output
-from .lines import BLANK, Line, Span, heading, line, show
 from .options import Sectioned, with_settings
+from .terminal import output
+from .terminal.lines import BLANK, Line, Span, heading, line, show
 
 _GOOD: Span = ("  ✓ ", "green")
 _ADVICE: Span = ("  ! ", "yellow")

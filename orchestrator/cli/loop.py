@@ -9,19 +9,19 @@ import click
 from click.core import ParameterSource
 
 from ...agents.events import Working
-from ...agents.lab.check import failure_text
+from ...agents.lab.judging.check import failure_text
 from ...agents.lab.runs import run_problem, shows_nothing
 from ...state.baseline import Baseline, RunSummary, baseline_path, counted_results
 from ...state.errors import Exit, Unavailable, UsageError
 from ...state.project import Project
 from ...state.session import Iteration
-from ..baselining import Suite, why_empty
-from ..loop_report import LoopReport
-from ..loop_text import Plan, categories, caveats, comparison_text, totals
+from ..loop.baselining import Suite, why_empty
+from ..loop.report import LoopReport
+from ..loop.text import Plan, categories, caveats, comparison_text, totals
 from ..settings import Settings
-from . import interrupts, output
-from .display import Display
 from .options import COMMANDS, FIXING, MODEL, TESTS, Presentation, Sectioned, with_presentation, with_settings
+from .terminal import interrupts, output
+from .terminal.display import Display
 
 _SUITE = (*TESTS, "sandbox")
 _WORSE = 1

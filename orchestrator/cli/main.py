@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ...state.errors import Cancelled, Exit, GsdError
-from . import interrupts
+from .terminal import interrupts
 
 
 def main() -> NoReturn:
@@ -22,8 +22,8 @@ def execute(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
     import click
 
-    from . import output
     from .commands import gsd
+    from .terminal import output
 
     output.prepare(as_json="--json" in arguments)
     try:

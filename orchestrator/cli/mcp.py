@@ -8,8 +8,8 @@ import click
 from ...state.errors import Unavailable
 from ...state.project import Project
 from ..settings import Settings
-from . import output
 from .options import EVERY_SETTING, Option, Sectioned, with_settings
+from .terminal import output
 
 
 @click.command(cls=Sectioned)

@@ -18,7 +18,7 @@ import click
 from ...state.errors import UsageError
 from ...state.project import Project
 from ..configuration import FIELDS, ROLE_SETTINGS, choices, flag_name, kinds, load_settings
-from .output import json_option, warn
+from .terminal.output import json_option, warn
 
 Callback = Callable[..., Any]
 

@@ -10,8 +10,8 @@ from ...state.project import Project
 from ...state.session import Session
 from ...state.store import SessionStore, Stored
 from ..handoff.plan import write_plan
-from . import output
 from .slugs import complete_slug
+from .terminal import output
 
 
 class WrittenPlan(BaseModel):

@@ -12,9 +12,9 @@ import click
 from ...state.errors import UsageError
 from ...state.session import Symptoms
 from ...state.text import TEXT_LIMIT, decode, is_binary, one_line, read_text, size_in_words, with_lf
-from . import interrupts
-from .lines import heading
 from .options import Callback, Option
+from .terminal import interrupts
+from .terminal.lines import heading
 
 _SYMPTOMS = {
     "expected": "What should happen. Each symptom also takes @FILE, or - for standard input.",
@@ -69,7 +69,7 @@ def _file(path: str, name: str) -> str:
 
 
 def _typed(name: str, echo: bool) -> str:
-    from .keyboard import Keyboard
+    from .terminal.keyboard import Keyboard
 
     with Keyboard(interrupts.cancel) as keyboard, keyboard.asking(keep_typed_ahead=True):
         keyboard.show(heading(f"{name}: type or paste the text{'' if echo else ', which is not shown'}."))

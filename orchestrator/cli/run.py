@@ -13,9 +13,9 @@ from ...state.session import Session
 from ..outcome import Outcome, SessionSummary
 from ..settings import Settings
 from ..user import Nobody
-from . import interrupts, output
-from .display import Display
 from .options import Presentation
+from .terminal import interrupts, output
+from .terminal.display import Display
 
 if TYPE_CHECKING:
     from ..entry import Orchestrator
@@ -45,8 +45,8 @@ def orchestrator(
     if not can_prompt(presentation):
         yield Orchestrator(project, settings, Nobody(), display, interrupts.cancel)
         return
-    from .keyboard import Keyboard
-    from .terminal_user import TerminalUser
+    from .terminal.keyboard import Keyboard
+    from .terminal.terminal_user import TerminalUser
 
     with Keyboard(interrupts.cancel) as keyboard:
         yield Orchestrator(project, settings, TerminalUser(keyboard, display), display, interrupts.cancel)

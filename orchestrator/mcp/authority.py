@@ -7,7 +7,7 @@ from ...state.baseline import Baseline
 from ...state.errors import UsageError
 from ...state.project import Project
 from ...state.session import Checkpoint
-from ..replies import choice_in
+from ..session.replies import choice_in
 from ..settings import Settings
 
 _COMMANDS = ("test_command", "repro_command")

@@ -9,14 +9,14 @@ from mcp.server.mcpserver import Context
 from pydantic import BaseModel, Field
 
 from ...agents.events import EventHandler, Working
-from ...agents.lab.verdict import Comparison
+from ...agents.lab.judging.verdict import Comparison
 from ...state.baseline import Baseline, RunSummary, baseline_path
 from ...state.findings import Findings
 from ...state.redaction import Redactor
 from ...state.session import Mode, Symptoms
 from ...state.store import SessionStore
-from ..baselining import Suite
 from ..entry import Orchestrator
+from ..loop.baselining import Suite
 from ..outcome import Outcome, SessionRow, SessionSummary
 from ..settings import Settings
 from .authority import Authority

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
-from .entries import Entries, IterationRows, Item
+from .entries import Entries, Item, IterationRows
 from .layouts import ADDED, NOTES, OURS, WORKFLOW, Field, Layout, Part
 from .outline import HEADER, Block, Heading, Section, cut_sections, indent, indentation, scan
 from .reading import read_blocks

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from gsd_debug.agents.lab.change import Change
+from gsd_debug.agents.lab.changes.change import Change
 from gsd_debug.orchestrator.cli.main import execute
 from gsd_debug.state.session import Checkpoint, RootCause, Session
 from gsd_debug.state.store import SessionStore
@@ -94,8 +94,8 @@ def test_repair_clears_leftovers_and_keeps_every_session(repo, health):
 
 def test_a_run_that_was_killed_during_a_command(repo, health):
     code = """
-        from gsd_debug.agents.lab.workshop import Project, open_workshop
-        from gsd_debug.agents.lab.place import Command
+        from gsd_debug.agents.lab.containment.workshop import Project, open_workshop
+        from gsd_debug.agents.lab.containment.place import Command
         from gsd_debug.state.store import Session, SessionStore
         with SessionStore(Project.find()).create(Session(slug="", description="killed")):
             with open_workshop(Project.find(), sandbox="off") as workshop, workshop.view() as view:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.runners.interface import Traces
 from gsd_debug.agents.lab.runners.reading import read_run
 from gsd_debug.agents.lab.suite import run_suite
-from gsd_debug.agents.lab.workshop import open_workshop
 
 
 def need(program):

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from ....state.errors import UsageError
 from ....state.project import Project
 from ....state.text import clip, decode, one_line
-from ..checks import Checks
+from ..containment.place import Changes, Progress, Workshop
 from ..git import git, head
-from ..place import Changes, Progress, Workshop
+from ..judging.checks import Checks
 from .allowance import Allowance, OutOfTime
 from .bisect_line import Trial, bounds, next_to_try
 from .bisect_trials import Trials

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 
 from ..categories import categorize
-from ..check import CheckResult, run_check
-from ..checks import Checks
-from ..place import Changes, Workshop
+from ..containment.place import Changes, Workshop
+from ..judging.check import CheckResult, run_check
+from ..judging.checks import Checks
 from .allowance import Allowance
 from .bisect_line import Trial
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ....state.errors import Cancelled
 from ....state.text import one_line
-from ..place import Progress
+from ..containment.place import Progress
 
 T = TypeVar("T")
 

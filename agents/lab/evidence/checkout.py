@@ -11,14 +11,50 @@ from ....state.errors import UsageError
 from ....state.project import Project
 from ....state.text import read_text
 from ..git import project_files
-from ..harness import is_test_file
+from ..judging.harness import is_test_file
 from .outline import TOP_LEVEL, Function, outline
 
 SOURCE_LIMIT = 1_000_000
-SOURCE_ENDINGS = (
-    "py pyx js jsx mjs cjs ts tsx mts cts vue svelte java kt scala groovy cs fs vb go rs c cc cpp cxx h hpp m rb php "
-    "swift dart ex exs lua pl sh sql"
-).split()
+SOURCE_ENDINGS = [
+    "py",
+    "pyx",
+    "js",
+    "jsx",
+    "mjs",
+    "cjs",
+    "ts",
+    "tsx",
+    "mts",
+    "cts",
+    "vue",
+    "svelte",
+    "java",
+    "kt",
+    "scala",
+    "groovy",
+    "cs",
+    "fs",
+    "vb",
+    "go",
+    "rs",
+    "c",
+    "cc",
+    "cpp",
+    "cxx",
+    "h",
+    "hpp",
+    "m",
+    "rb",
+    "php",
+    "swift",
+    "dart",
+    "ex",
+    "exs",
+    "lua",
+    "pl",
+    "sh",
+    "sql",
+]
 
 _SOURCE = tuple(f".{ending}" for ending in SOURCE_ENDINGS)
 _NOT_OURS = re.compile(r"(^|/)(node_modules|vendor|third_party|site-packages|dist)/|\.min\.js$|\.d\.ts$")

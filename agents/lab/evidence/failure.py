@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ....state.findings import Trace
 from ....state.results import Result
-from ..harness import is_test_file
+from ..judging.harness import is_test_file
 from .checkout import Checkout, is_product
 from .outline import TOP_LEVEL, Function
 from .recording import Recording

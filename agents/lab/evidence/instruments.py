@@ -9,9 +9,9 @@ from pathlib import Path
 from ....state.findings import Findings, Observation, Suspect, Trace
 from ....state.results import Result
 from ....state.session import Symptoms
-from ..check import failure_text
-from ..checks import Checks
-from ..place import Progress, Workshop
+from ..containment.place import Progress, Workshop
+from ..judging.check import failure_text
+from ..judging.checks import Checks
 from ..suite import read_junit
 from .bisect import Culprit, find_culprit, resolve_good
 from .budget import Budget

@@ -14,10 +14,10 @@ from pathlib import Path
 from ....state.findings import Pollution
 from ....state.results import SuiteRun
 from ....state.text import one_line
-from ..check import matching, run_repro, target_state
-from ..checks import Checks
-from ..harness import reached_files
-from ..place import Progress, View, Workshop
+from ..containment.place import Progress, View, Workshop
+from ..judging.check import matching, run_repro, target_state
+from ..judging.checks import Checks
+from ..judging.harness import reached_files
 from ..probe import MODULE, staged
 from ..suite import can_select, run_suite
 from .allowance import Allowance, OutOfTime

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from ....state.findings import Observation
 from ....state.results import Result, SuiteRun
-from ..baselines import known_run, remember_run
-from ..check import matching, run_repro
-from ..checks import Checks
-from ..harness import is_test_file
-from ..place import Workshop
-from ..snapshot import fingerprint
+from ..containment.place import Workshop
+from ..containment.snapshot import fingerprint
+from ..judging.baselines import known_run, remember_run
+from ..judging.check import matching, run_repro
+from ..judging.checks import Checks
+from ..judging.harness import is_test_file
+from ..judging.verdict import run_problem
 from ..suite import can_select, run_suite
-from ..verdict import run_problem
 from .budget import Budget
 from .checkout import Checkout
 from .failure import Failure

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from ....state.project import Project
-from ..checks import Checks
 from ..git import OWN_FOLDERS, TOOL_CACHES, git, project_files, split_paths
-from ..harness import is_test_file, reached_files
+from ..judging.checks import Checks
+from ..judging.harness import is_test_file, reached_files
 
 _LEFT_ALONE = OWN_FOLDERS | TOOL_CACHES
 _ABSENT = "000000"

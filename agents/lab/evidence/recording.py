@@ -16,8 +16,8 @@ from pydantic import BaseModel, ValidationError
 
 from ....state.findings import Frame, Trace
 from ....state.results import SuiteRun
-from ..checks import Checks
-from ..place import Command, View
+from ..containment.place import Command, View
+from ..judging.checks import Checks
 from ..suite import run_suite
 
 _INJECTED = Path(__file__).parent.parent / "injected"

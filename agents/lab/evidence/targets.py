@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ....state.results import Result
-from ..verdict import enclosing_ids
+from ..judging.verdict import enclosing_ids
 from .checkout import Checkout, is_product
 from .failure import Failure
 from .outline import Function

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ..place import Command, View
+from ..containment.place import Command, View
 from .protocol import Breakpoint, Debugger, Hit, Inspection
 from .python import inspect_python
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ....state.findings import Frame
-from ..place import Command, Finished, View
+from ..containment.place import Command, Finished, View
 
 MOST_HITS = 10
 

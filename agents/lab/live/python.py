@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from ....state.findings import Frame
 from ....state.text import one_line
-from ..place import Command, Finished, View
+from ..containment.place import Command, Finished, View
 from ..probe import staged
 from .protocol import MOST_HITS, Breakpoint, Hit, Inspection
 from .python_lines import find_stop

@@ -3,9 +3,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from gsd_debug.agents.lab.change import Change
-from gsd_debug.agents.lab.checks import Checks
-from gsd_debug.agents.lab.workshop import open_workshop
+from gsd_debug.agents.lab.changes.change import Change
+from gsd_debug.agents.lab.containment.workshop import open_workshop
+from gsd_debug.agents.lab.judging.checks import Checks
 from gsd_debug.agents.permission import Permission
 from gsd_debug.agents.roles import DEBUGGER, FIXER
 from gsd_debug.agents.tools.desk import Desk

@@ -56,7 +56,7 @@ class Person:
     def sees_it_end(self):
         self.child.expect(pexpect.EOF)
         self.screen += self.child.before
-        assert "Traceback (most recent call last):\r\n  File \"/" not in self.screen
+        assert 'Traceback (most recent call last):\r\n  File "/' not in self.screen
         return self.child.wait()
 
 

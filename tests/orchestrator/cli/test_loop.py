@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from gsd_debug.agents.lab import reruns
-from gsd_debug.agents.lab.change import Change, work_tree_lock
+from gsd_debug.agents.lab.changes.change import Change, work_tree_lock
+from gsd_debug.agents.lab.judging import reruns
 from gsd_debug.orchestrator.cli.main import execute
 from gsd_debug.state.session import Iteration, Session
 from gsd_debug.state.store import SessionStore

@@ -10,8 +10,8 @@ from importlib.metadata import version
 
 import pytest
 
-from gsd_debug.orchestrator.cli import interrupts
 from gsd_debug.orchestrator.cli.main import execute
+from gsd_debug.orchestrator.cli.terminal import interrupts
 from gsd_debug.state.project import Project
 from support.repo import GSD
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gsd_debug.agents.lab.checks import Checks
+from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.evidence.bisect import Culprit, find_culprit, resolve_good
 from gsd_debug.agents.lab.evidence.bisect_line import bounds, next_to_try
-from gsd_debug.agents.lab.workshop import open_workshop
+from gsd_debug.agents.lab.judging.checks import Checks
 from gsd_debug.state.errors import UsageError
 from gsd_debug.state.project import Project
 from support.repo import Repo

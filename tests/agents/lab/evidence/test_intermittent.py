@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gsd_debug.agents.lab.checks import Checks
+from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.evidence.intermittent import study_failures
 from gsd_debug.agents.lab.evidence.pollution import find_polluters
+from gsd_debug.agents.lab.judging.checks import Checks
 from gsd_debug.agents.lab.suite import run_suite
-from gsd_debug.agents.lab.workshop import open_workshop
 from gsd_debug.state.findings import Pollution
 
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest"

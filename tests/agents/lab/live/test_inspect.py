@@ -1,8 +1,8 @@
 import pytest
 
+from gsd_debug.agents.lab.containment.place import Command
+from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.live import inspect
-from gsd_debug.agents.lab.place import Command
-from gsd_debug.agents.lab.workshop import open_workshop
 
 CART = """
 def total(prices, rate):

@@ -57,7 +57,9 @@ def test_go(repo):
 
 def test_cargo_runs_every_package_of_a_workspace(repo):
     need("cargo")
-    repo.write({"Cargo.toml": '[workspace]\nmembers = ["a", "b"]\nresolver = "2"\n', ".gitignore": "target\nCargo.lock"})
+    repo.write(
+        {"Cargo.toml": '[workspace]\nmembers = ["a", "b"]\nresolver = "2"\n', ".gitignore": "target\nCargo.lock"}
+    )
     repo.write({"a/Cargo.toml": crate("a"), "a/src/lib.rs": RUST_TESTS, "Makefile": "test:\n\tcargo test -q\n"})
     repo.write({"b/Cargo.toml": crate("b"), "b/src/lib.rs": "#[test] fn passes() {}"})
     suite = run(repo, "make test")

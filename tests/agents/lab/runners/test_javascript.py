@@ -7,7 +7,10 @@ import pytest
 from support.suites import need, outcomes, run
 
 COMMANDS = {"jest": "jest", "vitest": "vitest --globals", "node": "node --test", "bun": "bun test"}
-HEADERS = {"node": "const {test, describe} = require('node:test');\n", "bun": "import {test, describe} from 'bun:test';\n"}
+HEADERS = {
+    "node": "const {test, describe} = require('node:test');\n",
+    "bun": "import {test, describe} from 'bun:test';\n",
+}
 MIXED = """
 const assert = require('node:assert');
 describe('calc', () => {
@@ -42,7 +45,9 @@ def runner(request):
 
 def write(repo, runner, tests, script=None):
     manifest = json.dumps({"scripts": {"test": script or COMMANDS[runner]}})
-    return repo.write({"package.json": manifest} | {name: HEADERS.get(runner, "") + text for name, text in tests.items()})
+    return repo.write(
+        {"package.json": manifest} | {name: HEADERS.get(runner, "") + text for name, text in tests.items()}
+    )
 
 
 def test_each_test_and_each_file_that_does_not_load_is_reported(repo, runner):

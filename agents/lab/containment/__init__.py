@@ -1,0 +1,1 @@
+"""Where commands run: in a sandbox, or between a snapshot and an undo."""

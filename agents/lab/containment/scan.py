@@ -1,0 +1,119 @@
+"""A quick look at every file that an unsandboxed command could cost the user."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ....state.project import Project
+from ..git import TOOL_CACHES, USUALLY_IGNORED, common_dir, git, split_paths, work_tree
+
+# Mode, size, inode, and the times of modification and change. Paths are absolute strings: there can be very many.
+Stamp = tuple[int, int, int, int, int]
+
+_SHARED_STATE = ("refs", "logs/refs", "packed-refs", "reftable", "config", "hooks", "info/exclude", "shallow")
+_OWN_STATE = (
+    *("HEAD", "index", "logs/HEAD", "ORIG_HEAD", "refs", "reftable", "config.worktree", "info/sparse-checkout"),
+    *("MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "AUTO_MERGE", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"),
+    *("REBASE_HEAD", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG", "BISECT_START", "BISECT_TERMS"),
+    *("BISECT_NAMES", "BISECT_EXPECTED_REV", "BISECT_ANCESTORS_OK", "BISECT_HEAD", "BISECT_RUN"),
+)
+
+
+@dataclass
+class Scan:
+    files: dict[str, Stamp] = field(default_factory=dict[str, Stamp])  # Symlinks and git's own state too.
+    folders: dict[str, int] = field(default_factory=dict[str, int])  # With their modes.
+    ignored: set[str] = field(default_factory=set[str])  # Not entered.
+    caches: set[str] = field(default_factory=set[str])  # Not entered.
+    repositories: set[str] = field(default_factory=set[str])  # Each `.git`. Not entered.
+
+
+def scan(project: Project, *, ignored: set[str] | None = None, git_state: bool = True) -> Scan:
+    """Look at the work tree. `ignored` comes from an earlier scan; without it, git is asked."""
+    found = Scan(ignored=set(ignored or ()))
+    _visit(str(work_tree(project)), found, project, ask_git=ignored is None)
+    if project.git_dir and git_state:
+        shared = common_dir(project.git_dir)
+        for path in {*(f"{shared}/{n}" for n in _SHARED_STATE), *(f"{project.git_dir}/{n}" for n in _OWN_STATE)}:
+            _visit_git_state(path, found)
+    return found
+
+
+def stamp(path: str) -> Stamp | None:
+    try:
+        return _stamp(os.lstat(path))
+    except OSError:
+        return None
+
+
+def ignored_under(project: Project, rules: Mapping[str, bytes], paths: Collection[str]) -> set[str]:
+    """Which of `paths` git would ignore if the `.gitignore` files were those in `rules`."""
+    if not project.git_dir or not paths:
+        return set()
+    tree = f"{work_tree(project)}/"
+    with tempfile.TemporaryDirectory(prefix="gsd-rules-") as folder:
+        for path, content in rules.items():
+            copy = Path(folder, path.removeprefix(tree))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+        names = os.fsencode("".join(f"./{path.removeprefix(tree)}\0" for path in paths))
+        places = {"GIT_DIR": str(project.git_dir), "GIT_WORK_TREE": folder}
+        listed = git(Path(folder), "check-ignore", "--no-index", "-z", "--stdin", input=names, env=places, check=False)
+    return {tree + path.removeprefix("./") for path in split_paths(listed)}
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _visit(folder: str, found: Scan, project: Project, *, ask_git: bool) -> None:
+    try:
+        found.folders[folder] = os.lstat(folder).st_mode
+        entries = list(os.scandir(folder))
+    except OSError:
+        return
+    if ask_git and any(entry.name == ".git" for entry in entries):
+        found.ignored |= _ignored_in(folder, project)
+    for entry in entries:
+        path = entry.path
+        if entry.name == ".git":
+            found.repositories.add(path)
+        elif path in found.ignored:
+            continue
+        elif not entry.is_dir(follow_symlinks=False):
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                found.files[path] = _stamp(status)
+        elif entry.name in TOOL_CACHES:
+            found.caches.add(path)
+        elif not project.git_root and entry.name in USUALLY_IGNORED:
+            found.ignored.add(path)
+        elif entry.name != ".debug":
+            _visit(path, found, project, ask_git=ask_git)
+
+
+def _ignored_in(repository: str, project: Project) -> set[str]:
+    listing = git(Path(repository), "ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory", check=False)
+    paths = {f"{repository}/{path}".removesuffix("/") for path in split_paths(listing)}
+    # A folder is also listed, with its contents, when it only happens to hold nothing but ignored files.
+    paths -= {os.path.dirname(path) for path in paths} | {str(project.root), *map(str, project.root.parents)}
+    return {path for path in paths if os.path.basename(path) not in {".planning", ".debug", *TOOL_CACHES}}
+
+
+def _visit_git_state(path: str, found: Scan) -> None:
+    if path.endswith((".lock", ".sample")) or not (status := stamp(path)):
+        return
+    if not stat.S_ISDIR(status[0]):
+        found.files[path] = status
+        return
+    found.folders[path] = status[0]
+    with suppress(OSError):
+        for name in os.listdir(path):
+            _visit_git_state(f"{path}/{name}", found)

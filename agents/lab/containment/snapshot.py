@@ -1,0 +1,178 @@
+"""The raw bytes of the work tree and of git's index and refs, as they were before a command."""
+
+import hashlib
+import json
+import os
+import stat
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ....state.project import Project
+from ..changes.patch import blob_name
+from ..git import git, project_files, split_paths, work_tree
+from .scan import Scan, Stamp, ignored_under, scan, stamp
+
+FILE_LIMIT = 256 * 2**20
+TOTAL_LIMIT = 2 * 2**30
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How things stand against a snapshot."""
+
+    now: Scan
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+
+
+class Snapshot:
+    """Contents go into one growing file, so taking it again costs only what changed.
+
+    It owes nothing to git's object store: line-end filters would alter the bytes, and a command can prune it.
+    """
+
+    def __init__(self, project: Project, folder: Path) -> None:
+        self.project = project
+        self.folder = folder
+        self.before = Scan()
+        self._spans: dict[str, tuple[int, int]] = {}
+        self._unsettled: set[str] = set()  # Written so recently that another write could leave the same stamp.
+        self._pack = open(folder / "contents", "a+b", buffering=2**20)  # noqa: SIM115  Open, it survives removal.
+
+    @classmethod
+    def load(cls, project: Project, folder: Path) -> "Snapshot":
+        """The snapshot that another run left. ValueError if this version cannot read it."""
+        saved = json.loads((folder / "manifest.json").read_bytes())
+        if saved["format"] != _FORMAT or saved["tree"] != str(work_tree(project)):
+            raise ValueError("it was made by another version, or before the project was moved")
+        snapshot = cls(project, folder)
+        snapshot.before = Scan({path: tuple(s) for path, s in saved["files"].items()}, ignored=set(saved["ignored"]))
+        snapshot._spans = {path: tuple(span) for path, span in zip(saved["files"], saved["spans"], strict=True) if span}
+        return snapshot
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._pack.close()
+
+    def take(self) -> None:
+        started = time.time_ns()
+        now = scan(self.project)
+        known = self.before.files
+        due = [path for path, status in now.files.items() if known.get(path) != status or path in self._unsettled]
+        room = TOTAL_LIMIT - (end := self._pack.seek(0, os.SEEK_END))
+        for path in sorted(due, key=lambda path: now.files[path][1]):
+            self._spans.pop(path, None)
+            status = now.files[path]
+            if status[1] <= min(FILE_LIMIT, room) and (content := _read(path, status)) is not None:
+                self._spans[path] = (end, len(content))
+                end += self._pack.write(content)
+                room -= len(content)
+        self._pack.flush()
+        self._unsettled = {path for path in due if _is_recent(now.files[path][4], started)}
+        stale = due or now.files.keys() != known.keys() or now.ignored != self.before.ignored
+        self.before = now
+        if stale:
+            self._save_manifest()
+
+    def content(self, path: str) -> bytes | None:
+        """The saved bytes, or a symlink's target. None if the file was too large or could not be read."""
+        span = self._spans.get(path)
+        return os.pread(self._pack.fileno(), span[1], span[0]) if span else None
+
+    def compare(self) -> Difference:
+        now, known = scan(self.project, ignored=self.before.ignored), self.before.files
+        suspects = [
+            path for path, status in now.files.items() if known.get(path, status) != status or path in self._unsettled
+        ]
+        added = now.files.keys() - known.keys()
+        return Difference(
+            now,
+            added=sorted(added - self.would_ignore(added)),
+            changed=sorted(path for path in suspects if self._differs(path, now.files[path])),
+            removed=sorted(known.keys() - now.files.keys()),
+        )
+
+    def would_ignore(self, paths: set[str]) -> set[str]:
+        """Judged by the rules of the snapshot's time, since a command may have edited them."""
+        tree = f"{work_tree(self.project)}/"
+        if not (paths := {path for path in paths if path.startswith(tree) and not path.startswith(f"{tree}.git/")}):
+            return set()
+        rules = {path: self.content(path) or b"" for path in self.before.files if path.endswith("/.gitignore")}
+        return ignored_under(self.project, rules, paths)
+
+    def _differs(self, path: str, now: Stamp) -> bool:
+        before = self.before.files[path]
+        if (saved := self.content(path)) is None:
+            return before[:4] != now[:4]
+        return before[0] != now[0] or len(saved) != now[1] or saved != _read(path, now)
+
+    def _save_manifest(self) -> None:
+        manifest = {
+            "format": _FORMAT,
+            "tree": str(work_tree(self.project)),
+            "files": self.before.files,
+            "spans": list(map(self._spans.get, self.before.files)),
+            "ignored": list(self.before.ignored),
+        }
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "manifest.json").write_text(json.dumps(manifest, check_circular=False))
+
+
+def _is_recent(changed_ns: int, now_ns: int) -> bool:
+    tick = 20_000_000 if changed_ns % 10**9 else 2 * 10**9  # Some file systems count in whole seconds.
+    return changed_ns > now_ns - tick
+
+
+def _read(path: str, status: Stamp) -> bytes | None:
+    try:
+        if stat.S_ISLNK(status[0]):
+            return os.readlink(os.fsencode(path))
+        file = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(file, status[1])
+        finally:
+            os.close(file)
+    except OSError:
+        return None
+
+
+def fingerprint(project: Project) -> str:
+    """A digest of the files' contents, whether they are committed, staged or neither.
+
+    It covers the whole work tree, since a sub-folder's tests often depend on its neighbours.
+    """
+    tree = work_tree(project)
+    prefix = project.root.relative_to(tree)
+    files = set(project_files(Project(tree, project.git_root, project.git_dir)))
+    if prefix.parts:
+        files |= {f"{prefix.as_posix()}/{path}" for path in project_files(project)}
+    unchanged = _unchanged_blobs(tree) if project.git_root else {}
+    lines = (f"{path}\0{unchanged.get(path) or _blob_name(f'{tree}/{path}')}\0" for path in sorted(files))
+    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+
+
+def _unchanged_blobs(tree: Path) -> dict[str, str]:
+    """Mode and object name of each file that git vouches for, which saves reading it."""
+    blobs: dict[str, str] = {}
+    for entry in split_paths(git(tree, "ls-files", "-z", "-v", "--stage", "--cached", "--modified")):
+        details, _, path = entry.partition("\t")
+        blobs[path] = details[2:-2] if details[0] == "H" else ""  # Any other letter: changed, or git does not look.
+    return blobs
+
+
+def _blob_name(path: str) -> str:
+    """The same as git's name for the file, so that committing it changes no fingerprint."""
+    if not (status := stamp(path)):
+        return ""
+    if status[1] > FILE_LIMIT or (content := _read(path, status) if _is_plain(status[0]) else None) is None:
+        return str(status[:4])
+    mode = "120000" if stat.S_ISLNK(status[0]) else "100755" if status[0] & stat.S_IXUSR else "100644"
+    return f"{mode} {blob_name(content)}"
+
+
+def _is_plain(mode: int) -> bool:
+    return stat.S_ISREG(mode) or stat.S_ISLNK(mode)

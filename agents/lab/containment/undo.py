@@ -1,0 +1,208 @@
+"""Put the work tree back after a command that ran without a sandbox."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ....state.files import DRAFT_PATTERN
+from ....state.project import Project
+from ..changes.copies import Copies
+from ..git import common_dir, git, work_tree
+from .laying import drop_bytecode
+from .scan import stamp
+from .scratch import remove_tree
+from .snapshot import Snapshot
+
+ConfirmUndo = Callable[[Sequence[str]], bool]
+
+
+class Undo:
+    """What changed since a snapshot, and the ways to take it back. Nothing is overwritten without a copy."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._project = project = snapshot.project
+        self._before = snapshot.before
+        self._copies = Copies(project)
+        self.notes: list[str] = []
+        difference = snapshot.compare()
+        self._now = difference.now
+        tree = str(work_tree(project))
+        self._lost_plans = [path for path in difference.removed if _is_plan(path, tree)]
+        self._removed = [path for path in difference.removed if not _is_plan(path, tree)]
+        written = difference.added + difference.changed
+        others = _branches_of_other_worktrees(project) if written else ()
+        self._written = [path for path in written if not _is_plan(path, tree) and not path.endswith(others)]
+
+    def everything(self, confirm: ConfirmUndo | None) -> list[str]:
+        """Put back files, index and refs. Returns their names."""
+        repositories = self._now.repositories - self._before.repositories
+        paths = [*self._written, *sorted(repositories - self._snapshot.would_ignore(repositories)), *self._removed]
+        worth_telling = [path for path in paths if not self._is_only_refreshed(path)]
+        if worth_telling and confirm and not confirm(self._names(worth_telling)):
+            return []
+        self._restore_folder_modes()
+        # A file that was saved again while we asked is the user's.
+        due = [path for path in paths if path in repositories or self._is_as_seen(path)]
+        done = {path for path in due if path not in self._before.files and self._try(self._set_aside, path)}
+        self._clear_caches()
+        self._restore_folders()
+        done |= {path for path in due if path in self._before.files and self._try(self._replace, path)}
+        if overwritten := [path for path in worth_telling if path in done and path not in self._removed]:
+            self._note(f"Undid changes to {self._list(overwritten)}. The changed versions are")
+        self._save_lost_plans()
+        return self._names([path for path in worth_telling if path in done])
+
+    def deletions(self) -> list[str]:
+        """Only bring back the work tree's missing files, which can overwrite nobody's work."""
+        missing = [path for path in self._removed if not self._is_git_state(path)]
+        done = [path for path in missing if not os.path.lexists(path) and self._try(self._bring_back, path)]
+        self._clear_caches()
+        self._save_lost_plans()
+        return self._names(done)
+
+    def changed_names(self) -> list[str]:
+        return self._names([path for path in self._written + self._removed if not self._is_only_refreshed(path)])
+
+    def save_earlier_versions(self) -> Path:
+        for path in self._written + self._removed:
+            self._save_earlier(path)
+        return self._copies.folder
+
+    def _try(self, action: Callable[[str], None], path: str) -> bool:
+        try:
+            action(path)
+        except OSError as error:
+            self.notes.append(f"Could not put back {self._list([path])}: {error.strerror or error}.")
+            with suppress(OSError):
+                if self._save_earlier(path):
+                    self._note("Its earlier version is")
+            return False
+        return True
+
+    def _set_aside(self, path: str) -> None:
+        shutil.move(path, self._copies.place_for(Path(path)))
+
+    def _replace(self, path: str) -> None:
+        with self._draft(path) as draft:
+            if os.path.isdir(path) and not os.path.islink(path):
+                self._set_aside(path)
+            elif os.path.lexists(path) and not self._is_only_refreshed(path):
+                shutil.copy2(path, self._copies.place_for(Path(path)), follow_symlinks=False)
+            draft.replace(path)
+
+    def _bring_back(self, path: str) -> None:
+        with self._draft(path) as draft:
+            if not os.path.lexists(path):
+                draft.replace(path)
+
+    @contextmanager
+    def _draft(self, path: str) -> Generator[Path]:
+        """The earlier version, beside its place."""
+        mode, _, _, modified, _ = self._before.files[path]
+        folder = Path(path).parent
+        if (content := self._snapshot.content(path)) is None:
+            raise OSError("it was too large to save, or unreadable")
+        if folder.resolve() != folder:
+            raise OSError("its folder has become a symbolic link")
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = folder / DRAFT_PATTERN.replace("*", "undo")
+        try:
+            if stat.S_ISLNK(mode):
+                draft.symlink_to(os.fsdecode(content))
+            else:
+                draft.touch(0o600)
+                draft.write_bytes(content)
+                draft.chmod(stat.S_IMODE(mode))
+                if self._is_git_state(path):  # Git reads meaning into the index's age. Sources must look new to make.
+                    os.utime(draft, ns=(modified, modified))
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+        drop_bytecode(Path(path))
+
+    def _restore_folder_modes(self) -> None:
+        for folder, mode in self._before.folders.items():
+            if self._now.folders.get(folder, mode) != mode:
+                with suppress(OSError):
+                    os.chmod(folder, stat.S_IMODE(mode))
+
+    def _restore_folders(self) -> None:
+        tree = str(work_tree(self._project))
+        for folder in sorted(self._now.folders.keys() - self._before.folders.keys(), reverse=True):
+            if not _is_plan(folder + "/", tree):
+                with suppress(OSError):  # It may hold ignored files.
+                    os.rmdir(folder)
+        for folder in sorted(self._before.folders.keys() - self._now.folders.keys()):
+            if not _is_plan(folder + "/", tree):
+                with suppress(OSError):
+                    os.mkdir(folder)
+                    os.chmod(folder, stat.S_IMODE(self._before.folders[folder]) | 0o700)
+
+    def _clear_caches(self) -> None:
+        for folder in self._now.caches - self._before.caches:
+            remove_tree(Path(folder))
+
+    def _save_lost_plans(self) -> None:
+        """Other runs move files in `.planning/` at any time, so there we only offer copies."""
+        present = {os.path.basename(path) for path in self._now.files if "/.planning/" in path}
+        lost = [path for path in self._lost_plans if os.path.basename(path) not in present and path.endswith(".md")]
+        if saved := [path for path in lost if self._save_earlier(path)]:
+            self._note(f"{self._list(saved)} went missing during a command. Copies are")
+
+    def _save_earlier(self, path: str) -> bool:
+        if path not in self._before.files or (content := self._snapshot.content(path)) is None:
+            return False
+        self._copies.place_for(Path(path)).write_bytes(content)
+        return True
+
+    def _is_as_seen(self, path: str) -> bool:
+        if path in self._now.files:
+            return stamp(path) == self._now.files[path]
+        return os.path.isdir(path) or not os.path.lexists(path) or os.path.realpath(path) != path
+
+    def _is_only_refreshed(self, path: str) -> bool:
+        """Whether this is the index, rewritten with the same entries, as editors do all the time."""
+        if path != f"{self._project.git_dir}/index" or path not in self._before.files:
+            return False
+        with tempfile.NamedTemporaryFile(buffering=0) as earlier:
+            earlier.write(self._snapshot.content(path) or b"")
+            then, now = (
+                git(work_tree(self._project), "ls-files", "--stage", "-v", env={"GIT_INDEX_FILE": index}, check=False)
+                for index in (earlier.name, path)
+            )
+        return then == now
+
+    def _is_git_state(self, path: str) -> bool:
+        git_dir = self._project.git_dir
+        return git_dir is not None and path.startswith((f"{git_dir}/", f"{common_dir(git_dir)}/"))
+
+    def _names(self, paths: list[str]) -> list[str]:
+        return [os.path.relpath(path, self._project.root) for path in paths]
+
+    def _list(self, paths: list[str]) -> str:
+        return name_some(self._names(paths))
+
+    def _note(self, start: str) -> None:
+        self.notes.append(f"{start} in {os.path.relpath(self._copies.folder, self._project.root)}.")
+
+
+def name_some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+
+
+def _is_plan(path: str, tree: str) -> bool:
+    return "/.planning/" in path.removeprefix(tree)
+
+
+def _branches_of_other_worktrees(project: Project) -> tuple[str, ...]:
+    """The ends of the paths of refs that someone in another worktree may be moving."""
+    if not project.git_dir:
+        return ()
+    shared = common_dir(project.git_dir)
+    heads = [head for head in (shared / "HEAD", *shared.glob("worktrees/*/HEAD")) if head.parent != project.git_dir]
+    return tuple("/" + os.fsdecode(head.read_bytes()).removeprefix("ref:").strip() for head in heads if head.exists())

@@ -1,0 +1,87 @@
+"""Commands without a sandbox: each runs between a snapshot and an undo."""
+
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ....state.errors import Unavailable
+from ....state.project import Project
+from ..git import work_tree
+from .interruption import running_marker, snapshots_home
+from .laying import file_inside
+from .place import Command, Finished
+from .process import run_command
+from .scratch import scratch_folder
+from .snapshot import Snapshot
+from .turns import turn, work_tree_lock
+from .undo import ConfirmUndo, Undo
+
+_PATIENCE = 120  # Seconds to wait for another process's command or fix, at the least.
+
+
+@dataclass
+class Guard:
+    """Watches over the real tree for all of one workshop's views."""
+
+    project: Project
+    why_unsandboxed: str
+    env: Mapping[str, str]
+    confirm_undo: ConfirmUndo | None
+    notice: Callable[[str], None]
+    cleanup: ExitStack
+
+    def run(self, command: Command, cwd: Path, *, undo: bool, cancel: threading.Event | None) -> Finished:
+        patience = max(_PATIENCE, command.timeout)
+        with turn(self.project, cancel), work_tree_lock(self.project, wait=patience, cancel=cancel):
+            try:
+                self._snapshot.take()
+                marker = running_marker(self._snapshot.folder)
+                marker.parent.mkdir(parents=True, exist_ok=True)
+                marker.touch()
+            except OSError as error:
+                raise Unavailable(f"Cannot save the project's files before a command: {error}.") from error
+            try:
+                finished = run_command(command, cwd, env=self.env, cancel=cancel)
+            finally:
+                changes = Undo(self._snapshot)
+                undone = changes.everything(self.confirm_undo) if undo else changes.deletions()
+                marker.unlink(missing_ok=True)
+                for note in changes.notes:
+                    self.notice(note)
+        return replace(finished, undone=tuple(undone))
+
+    @cached_property
+    def _snapshot(self) -> Snapshot:
+        self.notice(
+            f"Commands run without a sandbox: {self.why_unsandboxed}. Their changes to project files are undone, "
+            "but ignored files, files elsewhere and services such as a database cannot be restored."
+        )
+        folder = scratch_folder(snapshots_home(self.project), keep_if=lambda folder: running_marker(folder).exists())
+        snapshot = Snapshot(self.project, self.cleanup.enter_context(folder))
+        self.cleanup.callback(snapshot.close)
+        return snapshot
+
+
+@dataclass(frozen=True)
+class RealView:
+    """The project itself."""
+
+    guard: Guard
+    undo: bool
+    cancel: threading.Event | None
+
+    @property
+    def root(self) -> Path:
+        return self.guard.project.root
+
+    def run(self, command: Command) -> Finished:
+        return self.guard.run(command, self.root, undo=self.undo, cancel=self.cancel)
+
+    def locate(self, path: str) -> Path | None:
+        return file_inside(work_tree(self.guard.project), str(self.root / path))
+
+    def differences(self) -> Mapping[str, Path | None]:
+        return {}

@@ -1,0 +1,147 @@
+"""Runs the check that says whether the bug is there: the target tests, the repro command, or both."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Literal
+
+from ....state.findings import Observation
+from ....state.results import Result, SuiteRun
+from ....state.text import clip
+from ..containment.place import Command, View
+from ..runs import CANNOT_START, enclosing_ids, lists_passes, run_problem
+from ..suite import run_suite
+from .checks import Checks
+from .verdict import compare
+
+State = Literal["passes", "fails", "broken"]
+
+_EXCERPT = 2_000
+_TIMINGS = 3
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    state: State  # broken: the project does not build, or the tests are absent or skipped.
+    observation: Observation
+    seconds: float  # The repro command's if there is one; under `faster_than`, a median.
+    run: SuiteRun | None = None  # Of the target tests.
+
+
+def run_check(view: View, checks: Checks, before: SuiteRun | None = None) -> CheckResult:
+    """Runs the targets and the repro command. With neither, the whole suite is the check.
+
+    `before` is a run with the bug in place, as `target_state` takes it.
+    """
+    results: list[CheckResult] = []
+    if checks.test_command and (checks.targets or not checks.repro_command):
+        run = run_suite(
+            view, checks.test_command, timeout=checks.timeout, only=checks.targets, network=checks.test_network
+        )
+        observation = Observation(command=run.command, exit_status=run.exit_status, excerpt=failure_text(run, _EXCERPT))
+        results.append(CheckResult(target_state(run, checks.targets, before), observation, run.seconds, run))
+    if checks.repro_command:
+        results.append(run_repro(view, checks))
+    if not results:
+        return CheckResult("broken", Observation(command="", exit_status=0, excerpt="There is nothing to run."), 0)
+    telling = min(results, key=lambda result: ("broken", "fails", "passes").index(result.state))
+    return replace(telling, seconds=results[-1].seconds, run=results[0].run)
+
+
+def run_repro(view: View, checks: Checks) -> CheckResult:
+    """Under `faster_than` the command is timed until most of three runs agree, since one timing is noise."""
+    command = Command(checks.repro_command or "", checks.timeout, network=checks.repro_network)
+    limit = checks.faster_than
+    timings: list[float] = []
+    while True:
+        finished = view.run(command)
+        timings.append(finished.seconds)
+        failed = finished.exit_status != 0 or finished.timed_out
+        slow = sum(limit is not None and seconds > limit for seconds in timings)
+        if failed or limit is None or max(slow, len(timings) - slow) > _TIMINGS / 2:
+            break
+    seconds = median(timings)
+    excerpt = clip(finished.output, _EXCERPT).rstrip()
+    if finished.timed_out:
+        excerpt += f"\nTimed out after {checks.timeout:g} s."
+    elif limit is not None and not failed:
+        excerpt += f"\nTook {seconds:.2f} s (median of {len(timings)} runs); the limit is {limit:g} s."
+    state: State = "fails" if failed or slow > _TIMINGS / 2 else "passes"
+    observation = Observation(command=command.text, exit_status=finished.exit_status, excerpt=excerpt.strip())
+    return CheckResult("broken" if finished.exit_status in CANNOT_START else state, observation, seconds)
+
+
+def target_state(run: SuiteRun, targets: Sequence[str], before: SuiteRun | None = None) -> State:
+    """Whether the targets (test ids, classes or files) pass in `run`.
+
+    Given `before`, a run with the bug in place, two kinds of failure are not held against them: those revealed by
+    mending a compile error, and those that infrastructure causes in both runs while other targets are mended.
+    """
+    if not targets or run.state == "exit-status":
+        if not run.failures and not run_problem(run):
+            return "passes"
+        opaque = run.state == "exit-status" and run.exit_status not in CANNOT_START
+        return "fails" if opaque or run.timed_out or any(result.is_test for result in run.failures) else "broken"
+    found = matching(run, targets)
+    states: dict[str, State] = {target: _state(run, found.get(target, [])) for target in targets}
+    if before is not None and any(state != "passes" for state in states.values()):
+        return _state_since(before, run, states)
+    return _worst(list(states.values()))
+
+
+def matching(run: SuiteRun, targets: Sequence[str]) -> dict[str, list[Result]]:
+    """The results that each target names. A target that names none is left out."""
+    wanted = set(targets)
+    found: defaultdict[str, list[Result]] = defaultdict(list)
+    for result in run.results:
+        for target in wanted.intersection((*enclosing_ids(result.id), result.file or "")):
+            found[target].append(result)
+    return dict(found)
+
+
+def failure_text(run: SuiteRun, limit: int, about: Sequence[str] = ()) -> str:
+    """The failures that `about` names, else all, with their traces. The console stands in where there are none."""
+    wanted = set(about)
+    failures = [failure for failure in run.failures if failure.id in wanted] or run.failures
+    parts = [f"{failure.id}: {failure.message}\n{failure.detail}".strip() for failure in failures[:8]]
+    if len(failures) > len(parts):
+        parts.append(f"{len(failures) - len(parts)} more failed.")
+    if problem := run_problem(run):
+        parts.append(problem)
+    if not any(failure.detail for failure in failures):
+        parts.append(run.output.strip())
+    return "\n\n".join(clip(part, limit // min(len(parts), 4)) for part in parts)[:limit].strip()
+
+
+def _state(run: SuiteRun, results: Sequence[Result]) -> State:
+    if any(result.outcome == "failed" and result.is_test for result in results):
+        return "fails"
+    if any(result.outcome == "failed" for result in results):
+        return "broken"
+    if any(result.outcome == "passed" for result in results):
+        return "passes"
+    if not results and run.timed_out:
+        return "fails"
+    builds = not run_problem(run) and all(failure.is_test for failure in run.failures)
+    return "passes" if not results and not lists_passes(run) and builds else "broken"
+
+
+def _state_since(before: SuiteRun, run: SuiteRun, states: dict[str, State]) -> State:
+    comparison = compare(before, run)
+    mended, blocked, broke = set(comparison.fixed), set(comparison.blocked), set(comparison.new_failures)
+    earlier, later = matching(before, list(states)), matching(run, list(states))
+    progress = False
+    for target in states:
+        failed = [result for result in earlier.get(target, []) if result.outcome == "failed"]
+        waiting = [result for result in failed if result.id not in mended]
+        progress |= len(waiting) < len(failed)
+        excused = all(result.category == "infrastructure" and result.id in blocked for result in waiting)
+        if failed and excused and broke.isdisjoint(result.id for result in later.get(target, [])):
+            states[target] = "passes"
+    state = _worst(list(states.values()))
+    return "fails" if state == "passes" and not progress else state
+
+
+def _worst(states: Sequence[State]) -> State:
+    return "fails" if "fails" in states else "broken" if "broken" in states else "passes"

@@ -1,0 +1,136 @@
+"""Tests a claimed root cause: the check must fail without its edits, pass with them, and fail again without them."""
+
+import re
+import shlex
+import threading
+import time
+from dataclasses import dataclass, field, replace
+from statistics import median
+from typing import Literal
+
+from ....state.findings import Observation
+from ....state.redaction import Redactor
+from ..containment.place import Changes, Progress, Workshop
+from .check import CheckResult, failure_text
+from .checks import Checks
+from .confirmation import Confirmation
+from .harness import command_scripts
+from .harness_edits import contents, split_change
+from .judgement import findings, sentence, some, timings
+from .reference import current_run
+from .reruns import RERUN_SECONDS, RUNS_IN_A_ROW
+from .variant import Variant
+
+_OUTPUT = 6_000
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Experiment:
+    # indirect: the edits work, but they miss the cited file or touch the check. no-check: nothing fails without them.
+    result: Literal["proven", "flaky", "indirect", "failed", "no-check"]
+    summary: str
+    output: str = ""  # For the debugger.
+    command: str = ""  # Repeats the check.
+    observations: list[Observation] = field(default_factory=list[Observation])
+
+
+def run_experiment(
+    workshop: Workshop,
+    checks: Checks,
+    edits: Changes,
+    cited_file: str,
+    *,
+    progress: Progress,
+    cancel: threading.Event,
+    redactor: Redactor | None = None,
+) -> Experiment:
+    if not checks.repro_command and not (checks.test_command and checks.targets):
+        return Experiment("no-check", "There is no target test or repro command to try the edits on.")
+    project = workshop.project
+    tree = Variant(workshop, checks, progress, cancel, redactor or Redactor.for_project(project), undo=True)
+    original = contents(project.root, edits)
+    # Both sides are overlays, so that the edits are the only difference between them.
+    without, edited = tree.overlaid(original, "without the edits"), tree.overlaid(edits, "with the edits")
+
+    tries = _repeat(without, until_it_fails=True)
+    first = tries[-1]
+    command = _repeating_command(checks, first)
+    if first.state == "passes":
+        summary = "The check passes without the edits, so it cannot show that they mend anything."
+        return Experiment("no-check", summary, first.observation.excerpt, command, [first.observation])
+
+    trials = _repeat(edited, first)
+    observations = [first.observation, trials[-1].observation]
+    timed = _timings(checks, first, trials)
+    if all(trial.state != "passes" for trial in trials):
+        how = "still fails" if trials[-1].state == "fails" else "cannot run, or is skipped"
+        summary = sentence([f"with the edits the check {how}", *timed])
+        return Experiment("failed", summary, trials[-1].observation.excerpt, command, observations)
+
+    if harm := _harm(without, edited):
+        return replace(harm, command=command, observations=observations)
+
+    controls = _repeat(without)
+    observations.append(controls[-1].observation)
+    failures, passes = [check.state != "passes" for check in (*tries, *controls)], [t.state == "passes" for t in trials]
+    if not all(failures) or not all(passes):
+        summary = (
+            f"The check is flaky: it failed {sum(failures)} of {len(failures)} times without the edits, "
+            f"and passed {sum(passes)} of {len(passes)} times with them."
+        )
+        return Experiment("flaky", summary, "", command, observations)
+    shown = ["the check fails without the edits, passes with them and fails again without them", *timed]
+    if checks.test_command:
+        shown.append("no other test gets worse")
+    doubt = _indirectness(tree, original, edits, cited_file, first)
+    return Experiment("indirect" if doubt else "proven", sentence([*shown, *doubt]), "", command, observations)
+
+
+def _repeat(variant: Variant, first: CheckResult | None = None, *, until_it_fails: bool = False) -> list[CheckResult]:
+    """A few runs of the check in a row, as time allows. A timing is already the middle one of several."""
+    results: list[CheckResult] = []
+    deadline = time.monotonic() + RERUN_SECONDS / 2
+    for _ in range(1 if variant.checks.faster_than else RUNS_IN_A_ROW):
+        results.append(variant.check(first.run if first else None))
+        if time.monotonic() > deadline or (until_it_fails and results[-1].state != "passes"):
+            break
+    return results
+
+
+def _timings(checks: Checks, first: CheckResult, trials: list[CheckResult]) -> list[str]:
+    limit = checks.faster_than
+    return [timings(first.seconds, median(trial.seconds for trial in trials), limit)] if limit else []
+
+
+def _harm(without: Variant, edited: Variant) -> Experiment | None:
+    """The failed experiment, if the edits make the rest of the suite worse."""
+    if not without.checks.test_command:
+        return None
+    reference = current_run(without).run
+    confirmation = Confirmation(reference, edited, without, check_gains=False)
+    comparison, run = confirmation.settle(edited.suite(estimate=reference.seconds))
+    if comparison.verdict != "worse":
+        return None
+    summary = sentence(["the edits mend the check but do harm", *findings(comparison.model_copy(update={"fixed": []}))])
+    return Experiment("failed", summary, failure_text(run, _OUTPUT, comparison.new_failures))
+
+
+def _indirectness(tree: Variant, original: Changes, edits: Changes, cited_file: str, first: CheckResult) -> list[str]:
+    root = tree.workshop.project.root
+    edited = [path for path in edits if edits[path] != original[path]]
+    tested = {test.file for test in first.run.results if test.is_test and test.file} if first.run else ()
+    check = {*split_change(root, tree.checks, original, edits, tested).old_tests}
+    check |= command_scripts(root, tree.checks.repro_command or "").intersection(edited) - {"package.json"}
+    doubts = [f"but the edits touch the check itself ({some(sorted(check))})"] if check else []
+    if (root / cited_file).resolve() not in {(root / path).resolve() for path in edited}:
+        doubts.append(f"but the edits leave {cited_file} as it is")
+    return doubts
+
+
+def _repeating_command(checks: Checks, first: CheckResult) -> str:
+    tests = checks.test_command if first.run else None
+    # Only pytest is sure to take our ids as further arguments. Any other command runs the targets among the rest.
+    if tests and re.fullmatch(r"[^;&|<>#\n]*\bpytest\b[^;&|<>#\n]*", tests) and len(checks.targets) <= _MOST_NAMED:
+        tests = " ".join([tests, *map(shlex.quote, checks.targets)])
+    return " && ".join(filter(None, (tests, checks.repro_command)))

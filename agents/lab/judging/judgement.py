@@ -1,0 +1,52 @@
+"""What the gate makes of a change, and the words for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ....state.baseline import WHOLE_RUN
+from ....state.results import SuiteRun
+from ....state.session import Verdict
+from ....state.text import one_line
+from .verdict import Comparison
+
+_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    passing_delta: int = 0
+    summary: str = ""  # One line for people.
+    output: str = ""  # Bounded failure text for the next fixer.
+    checked: bool = True  # False when there is nothing to run.
+    check_passes: bool = True  # The targets and the repro command now pass, or there are none.
+    review_diff: str = ""  # Edits to tests or runner configuration that a person must accept. The verdict assumes so.
+    run: SuiteRun | None = None  # None when the whole suite did not run.
+
+
+def findings(comparison: Comparison) -> list[str]:
+    """A comparison as short clauses, the weightiest first."""
+    lists = (
+        ("now failing", [test for test in comparison.new_failures if test != WHOLE_RUN]),
+        ("deleted, skipped or not run", comparison.missing),
+        ("now passing", comparison.fixed),
+        ("failing, and hidden until now", comparison.revealed),
+        ("flaky, so not counted", comparison.flaky),
+        ("kept from running by infrastructure", comparison.blocked),
+    )
+    clauses = [f"{label}: {some(tests)}" for label, tests in lists if tests]
+    return [one_line(comparison.problem).rstrip("."), *clauses] if comparison.problem else clauses
+
+
+def some(names: Sequence[str]) -> str:
+    shown = ", ".join(one_line(name, 120) for name in names[:_NAMED])
+    return shown + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+
+
+def sentence(clauses: Sequence[str]) -> str:
+    text = "; ".join(clauses) or "no test changed its outcome"
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def timings(before: float, after: float, limit: float) -> str:
+    return f"{before:.2f} s before and {after:.2f} s after, against a limit of {limit:g} s"

@@ -1,0 +1,65 @@
+"""A root cause's proving edits: as a patch, back from one, and what an experiment on them is worth."""
+
+import tempfile
+from pathlib import Path
+
+from ....state.errors import GsdError
+from ....state.project import Project
+from ....state.session import Evidence, RootCause, Session
+from ....state.text import clip
+from ..changes.patch import unified_diff
+from ..containment.place import Changes
+from ..git import git
+from .experiment import Experiment
+
+
+def patch_of(project: Project, edits: Changes) -> str:
+    before = {path: file.read_bytes() if (file := project.root / path).is_file() else None for path in edits}
+    return unified_diff(before, edits, _prefix(project))
+
+
+def edits_of(project: Project, patch: str) -> Changes | None:
+    """What `patch` makes of today's files, or None if it no longer applies. The project is not touched."""
+    data = patch.removesuffix("\n").encode(errors="surrogateescape") + b"\n"
+    with tempfile.TemporaryDirectory() as folder:
+        top = Path(folder).resolve()
+        copy = top / _prefix(project)
+        alone = {"GIT_CEILING_DIRECTORIES": str(top.parent)}
+        try:
+            rows = git(top, "apply", "--numstat", "-z", input=data, env=alone).decode().split("\0")
+            paths = [(top / row.split("\t", 2)[2]).resolve().relative_to(copy).as_posix() for row in rows if row]
+            for path in paths:
+                if (file := project.root / path).is_file():
+                    (copy / path).parent.mkdir(parents=True, exist_ok=True)
+                    (copy / path).write_bytes(file.read_bytes())
+            git(top, "apply", "--ignore-whitespace", input=data, env=alone)
+        except (GsdError, ValueError, IndexError):  # A person may have edited the patch, or it points outside.
+            return None
+        return {path: file.read_bytes() if (file := copy / path).is_file() else None for path in paths}
+
+
+def _prefix(project: Project) -> str:
+    folder = project.root.relative_to(project.git_root or project.root)
+    return f"{folder.as_posix()}/" if folder.parts else ""
+
+
+def graded(cause: RootCause, experiment: Experiment) -> RootCause:
+    """Only a clean experiment proves a cause. Anything less leaves it for a sceptic."""
+    proof = "proven" if experiment.result == "proven" else "unconfirmed"
+    command = "" if experiment.result == "no-check" else experiment.command
+    return cause.model_copy(
+        update={"proof": proof, "proof_detail": experiment.summary, "proof_command": command, "stale": False}
+    )
+
+
+def record_experiment(session: Session, cause: RootCause, experiment: Experiment) -> None:
+    if experiment.result == "no-check":
+        return
+    session.note(f"Experiment: {experiment.summary}")
+    last = experiment.observations[-1] if experiment.observations else None
+    observation = last and last.model_copy(update={"excerpt": clip(last.excerpt, 600)})
+    session.evidence.append(
+        Evidence(text=f"Experiment: {experiment.summary}", source="observed", observation=observation)
+    )
+    if experiment.result == "failed":
+        session.objections.append(f"{cause.claim} Refuted by experiment: {experiment.summary}")

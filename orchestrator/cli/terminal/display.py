@@ -1,0 +1,172 @@
+"""Shows a run while it goes: results on standard output, progress on standard error."""
+
+import sys
+import threading
+import time
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Self, TextIO
+
+from ....agents import events
+from ....state.project import Project
+from ....state.session import Checkpoint, RootCause, Usage
+from ....state.text import one_line
+from ...outcome import Outcome
+from . import interrupts, output
+from . import session_views as views
+from .evidence_views import Excerpts, findings_lines
+from .lines import BLANK, Block, diff_lines, line, render
+
+_ERASE_ROW = "\r\x1b[K"
+_TICK_SECONDS = 0.1
+_SHOWN_BY_RESULT = ("record_hypothesis", "record_evidence")
+
+
+class Display:
+    """An event handler. On a terminal, its last row says what is under way and what has been spent."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._excerpts = Excerpts(project)
+        self._live = output.is_screen(sys.stderr)
+        self._lock = threading.RLock()
+        self._held: list[tuple[TextIO, str]] | None = None  # What waits for a prompt to close.
+        self._ended = threading.Event()
+        self._row_drawn = False
+        self._activity, self._since = "", time.monotonic()
+        self._spent = Usage()
+        self._last_started = ""
+        self._crowded = False  # Whether several agents are at work, so that lines must name theirs.
+        self._cause_shown = False
+        self.question_shown: Checkpoint | None = None
+        self.diff_shown = ""
+
+    def __enter__(self) -> Self:
+        if self._live:
+            threading.Thread(target=self._animate, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._ended.set()
+            self._release()
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.Working(text):
+                self._work_on(text)
+            case events.Spent(usage):
+                self._spent = usage
+            case events.EvidenceGathered(findings):
+                self._print(findings_lines(findings, self._excerpts), output.results())
+            case events.RootCauseAccepted(cause):
+                self._show_cause(cause)
+            case events.FixJudged(iteration, diff):
+                self.diff_shown = diff if iteration.action == "kept" else ""
+                kept = [BLANK, *diff_lines(diff)] if self.diff_shown else []
+                self._print([*views.iteration_lines(iteration), *kept], output.results())
+            case _:
+                self._print(self._progress(event), sys.stderr)
+
+    @contextmanager
+    def paused(self) -> Generator[None]:
+        """Hold everything back while a prompt is open."""
+        with self._lock:
+            self._erase_row()
+            self._held = []
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._since = time.monotonic()
+                self._release()
+
+    def conclude(self, outcome: Outcome) -> None:
+        """Say where the session stands and how to go on."""
+        session, waiting = outcome.session, outcome.session.checkpoint
+        if session.root_cause and not self._cause_shown and session.status in ("root_cause_found", "fix_proposed"):
+            self._show_cause(session.root_cause)
+        if waiting and waiting != self.question_shown:
+            self._print(views.checkpoint_lines(waiting, with_diff=waiting.diff != self.diff_shown), output.results())
+        if outcome.report:
+            output.say("\n" + outcome.report.rstrip())
+        self._print(views.ending(self._project, outcome, self._spent), output.results())
+
+    def _progress(self, event: events.Event) -> list[Block]:
+        match event:
+            case events.Notice(text, warning):
+                return [line(text, lead=("! ", "yellow") if warning else ("· ", "dim"))]
+            case events.SessionOpened(slug, file, resumed):
+                title = "Resuming " if resumed else "Session "
+                return [BLANK, line((title + slug, "bold"), (f"  {file}", "dim"), lead=("● ", "cyan"))]
+            case events.AgentStarted(agent, lead):
+                self._last_started, self._crowded = agent, False
+                task = f"  {one_line(lead)}" if lead else ""
+                return [BLANK, line((agent.capitalize(), "bold"), (task, "dim"), lead=("● ", "cyan"))]
+            case events.AgentSaid(agent, text) if text.strip():
+                return [line(self._name(agent), one_line(text, 400), lead="    ")]
+            case events.ToolUsed(agent, tool, subject, error) if error or tool not in _SHOWN_BY_RESULT:
+                problem = f"  {one_line(error, 160)}" if error else ""
+                used = f"{self._name(agent)}{tool} {one_line(subject, 160)}".rstrip()
+                return [line((used, "dim"), (problem, "yellow"), lead=("  · ", "dim"))]
+            case events.HypothesisRecorded(hypothesis):
+                return [*views.hypothesis_lines(hypothesis)]
+            case events.EvidenceRecorded(evidence):
+                return [views.evidence_line(evidence)]
+            case _:
+                return []
+
+    def _name(self, agent: str) -> str:
+        self._crowded |= agent != self._last_started
+        return f"[{agent}] " if self._crowded else ""
+
+    def _show_cause(self, cause: RootCause) -> None:
+        self._cause_shown = True
+        self._print(views.root_cause_lines(cause, self._excerpts.around(cause.file, cause.line)), output.results())
+
+    def _work_on(self, text: str) -> None:
+        if (text := one_line(text)) != self._activity:
+            self._activity, self._since = text, time.monotonic()
+            if text and not self._live:
+                self._print([line(text, lead="  … ")], sys.stderr)
+
+    def _print(self, blocks: Iterable[Block], stream: TextIO) -> None:
+        text = render(blocks, stream)
+        with self._lock:
+            if self._held is not None:
+                self._held.append((stream, text))
+            elif text:
+                self._erase_row()
+                output.write(stream, text)
+
+    def _release(self) -> None:
+        held, self._held = self._held or [], None
+        self._erase_row()
+        for stream, text in held:
+            output.write(stream, text)
+
+    def _erase_row(self) -> None:
+        if self._row_drawn:
+            self._row_drawn = False
+            output.write(sys.stderr, _ERASE_ROW)
+
+    def _animate(self) -> None:
+        frames = cycle("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if "utf" in sys.stderr.encoding.lower() else "|/-\\")
+        while not self._ended.wait(_TICK_SECONDS):
+            row = self._row(next(frames))
+            with self._lock:
+                if self._held is None and not self._ended.is_set():
+                    self._row_drawn = True
+                    output.write(sys.stderr, _ERASE_ROW + row)
+
+    def _row(self, frame: str) -> str:
+        from .painter import fit
+
+        activity = "Stopping" if interrupts.cancel.is_set() else self._activity or "Working"
+        figures = [f"{time.monotonic() - self._since:.0f}s"]
+        figures += [views.spend_in_words(self._spent)] if self._spent.input_tokens else []
+        room = output.width(sys.stderr) - 3
+        aside = fit("  " + " · ".join(figures), room * 2 // 3)
+        row = line(fit(activity, room - len(aside)), (aside, "dim"), lead=(f"{frame} ", "cyan"), verbatim=True)
+        return render([row], sys.stderr).removesuffix("\n")

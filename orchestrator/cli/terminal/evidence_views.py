@@ -1,0 +1,98 @@
+"""How the instruments' findings look: the suspects with their source, the locals, the culprit commit."""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+from ....state.findings import Findings, Suspect, Trace
+from ....state.project import Project
+from ....state.redaction import Redactor
+from ....state.text import one_line
+from ...reports.sources import Sources
+from .lines import BLANK, Block, Line, Source, diff_lines, field, heading, line
+
+_SUSPECTS, _WITH_SOURCE, _TARGETS, _TRACES, _FRAMES, _LOCALS, _DIFF_ROWS = 5, 3, 5, 2, 3, 8, 40
+_AROUND = 2
+_BAR = 10
+
+
+class Excerpts:
+    """Redacted lines of the project's files."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    @functools.cached_property
+    def _sources(self) -> Sources:
+        return Sources(self._project, Redactor.for_project(self._project).redact)
+
+    def around(self, file: str | None, number: int | None) -> Iterator[Source]:
+        if not file or not number:
+            return
+        for excerpt in self._sources.excerpts(file, {number: 1}):
+            first = max(number - _AROUND, 1)
+            rows = excerpt.lines[first - excerpt.first : number + _AROUND + 1 - excerpt.first]
+            yield Source(file, first, [row.expandtabs(4) for row in rows], number)
+
+
+def findings_lines(findings: Findings, excerpts: Excerpts) -> Iterator[Block]:
+    yield from heading("Evidence")
+    for observation in findings.observations:
+        yield field("Ran", one_line(observation.command), (f" (exit status {observation.exit_status})", "dim"))
+    polluted = [f"{pair.test} fails after {pair.polluter}" for pair in findings.order_dependent]
+    for label, names in {"Targets": findings.targets, "Flaky": findings.flaky, "Order": polluted}.items():
+        if names:
+            yield field(label, _first_few(names))
+    yield from (line(note, lead=("  · ", "dim")) for note in findings.notes)
+    yield from _suspects(findings.suspects, excerpts)
+    for trace in [trace for trace in findings.traces if trace.frames][:_TRACES]:
+        yield from _trace(trace)
+    if findings.first_bad_commit:
+        yield from _culprit(findings.first_bad_commit, findings.first_bad_diff)
+    if findings.leads:
+        yield from heading("Similar sessions (unchecked)")
+        yield from (line(lead, lead=("  · ", "dim")) for lead in findings.leads)
+
+
+def _first_few(names: Sequence[str]) -> str:
+    more = [f"and {len(names) - _TARGETS:,} more"] if len(names) > _TARGETS else []
+    return "\n".join([*map(one_line, names[:_TARGETS]), *more])
+
+
+def _suspects(suspects: Sequence[Suspect], excerpts: Excerpts) -> Iterator[Block]:
+    if not suspects:
+        yield line("No suspect yet. A failing test, --repro-command or a stack trace gives one.", lead=("  · ", "dim"))
+        return
+    yield from heading("Suspects")
+    for rank, suspect in enumerate(suspects[:_SUSPECTS], 1):
+        filled = round(suspect.score * _BAR)
+        yield line(
+            ("█" * filled, "yellow"),
+            ("░" * (_BAR - filled), "dim"),
+            f" {suspect.score:.2f}  ",
+            (suspect.function, "bold"),
+            (f"  {suspect.file}:{suspect.line}", "cyan"),
+            lead=f"  {rank}. ",
+        )
+        if suspect.reason:
+            yield line((suspect.reason, "dim"), lead="     ")
+        for source in excerpts.around(suspect.file, suspect.line) if rank <= _WITH_SOURCE else ():
+            yield from (source, BLANK) if rank < len(suspects) else (source,)
+
+
+def _trace(trace: Trace) -> Iterator[Line]:
+    yield from heading(f"Trace of {one_line(trace.test)}" if trace.test else "Trace")
+    if len(trace.frames) > _FRAMES:
+        yield line((f"… {len(trace.frames) - _FRAMES} outer frames", "dim"), lead="  ")
+    for frame in trace.frames[-_FRAMES:]:
+        yield line((f"{frame.file}:{frame.line}", "cyan"), f" in {frame.function}", lead="  ")
+        for name, value in list(frame.locals.items())[:_LOCALS]:
+            yield line(name, (" = ", "dim"), one_line(value, 160), lead="      ")
+    if trace.error:
+        yield line((one_line(trace.error, 300), "red"), lead="  ")
+
+
+def _culprit(commit: str, diff: str) -> Iterator[Line]:
+    rows = diff_lines(diff, indent="  ") if diff else []
+    yield from (*heading(f"First bad commit {commit[:12]}"), *rows[:_DIFF_ROWS])
+    if len(rows) > _DIFF_ROWS:
+        yield line((f"… `git show {commit[:12]}` has the rest.", "dim"), lead="  ")

@@ -1,0 +1,163 @@
+"""How sessions look: the list, one session's status, and the end of a run."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from ....state.errors import Exit
+from ....state.markdown import iteration_result
+from ....state.project import Project
+from ....state.session import Checkpoint, Evidence, Hypothesis, Iteration, RootCause, Session, Usage
+from ....state.text import clip, one_line
+from ...outcome import Outcome
+from .lines import BLANK, Block, Line, Span, Style, diff_lines, field, heading, line
+
+_HYPOTHESIS_MARKS: dict[str, Span] = {
+    "testing": ("  ○ ", "yellow"),
+    "eliminated": ("  ✗ ", "red"),
+    "confirmed": ("  ✓ ", "green"),
+}
+_PROOFS: dict[str, Style] = {"proven": "green", "supported": "cyan", "unconfirmed": "yellow"}
+_ENDINGS: dict[Exit, Span] = {Exit.DONE: ("✓ ", "green"), Exit.UNAVAILABLE: ("✗ ", "red")}
+_QUESTIONS = {"human-verify": "Please verify", "need-input": "Input needed"}
+_OPTIONS = {
+    "Fix now": "spawn a fix agent; the tests judge its change",
+    "Plan fix": "write a plan from the findings",
+    "Manual fix": "you make the change",
+}
+
+
+def status_in_words(session: Session) -> str:
+    if session.abandoned:
+        return "Abandoned"
+    return one_line(session.unknown_status or session.status.replace("_", " ").capitalize())
+
+
+def listing(sessions: Sequence[Session], title: str, *, numbered: bool = True) -> Iterator[Line]:
+    yield line((title, "bold"))
+    for number, session in enumerate(sessions, 1):
+        lead = f"{number}. " if numbered else "-  "
+        indent = " " * len(lead)
+        yield BLANK
+        yield line((one_line(session.slug, 300), "cyan"), lead=lead)
+        yield line(status_in_words(session), lead=(f"{indent}Status: ", "dim"))
+        yield line(one_line(session.hypothesis) or "None yet", lead=(f"{indent}Hypothesis: ", "dim"))
+        yield line(one_line(session.next_action) or "Not recorded", lead=(f"{indent}Next: ", "dim"))
+
+
+def hypothesis_lines(hypothesis: Hypothesis) -> Iterator[Line]:
+    state = f"{hypothesis.state.capitalize()}: "
+    yield line((state, "bold"), hypothesis.text, lead=_HYPOTHESIS_MARKS[hypothesis.state])
+    if hypothesis.reason:
+        yield line((hypothesis.reason, "dim"), lead="    ")
+
+
+def evidence_line(evidence: Evidence) -> Line:
+    place = f"{evidence.location} " if evidence.location else ""
+    source = f" ({evidence.source}{', stale' if evidence.stale else ''})"
+    return line((place, "cyan"), one_line(evidence.text, 400), (source, "dim"), lead=("  + ", "cyan"))
+
+
+def iteration_lines(iteration: Iteration) -> Iterator[Line]:
+    kept = iteration.action == "kept"
+    verdict = f"{iteration_result(iteration)}, {iteration.action}"
+    lead: Span = ("  ✓ ", "green") if kept else ("  ✗ ", "red")
+    yield line((f"{verdict.capitalize()}: ", "bold"), iteration.change or iteration.hypothesis, lead=lead)
+    if iteration.detail:
+        yield line((iteration.detail, "dim"), lead="    ")
+
+
+def root_cause_lines(cause: RootCause, excerpt: Iterable[Block] = ()) -> Iterator[Block]:
+    yield BLANK
+    yield line((cause.summary, "bold"), lead=("ROOT CAUSE: ", "bold"))
+    if cause.file:
+        yield field("File", (cause.file + (f":{cause.line}" if cause.line else ""), "cyan"), verbatim=True)
+    yield from excerpt
+    stale = ", but stale: the code has changed since" if cause.stale else ""
+    detail = f" - {cause.proof_detail}" if cause.proof_detail else ""
+    yield field("Proof", (cause.proof, _PROOFS[cause.proof]), (stale, "yellow"), detail)
+    if cause.proof_command:
+        yield field("Repeat", cause.proof_command, verbatim=True)
+    if cause.solution:
+        yield field("Solution", cause.solution)
+    if cause.patch:
+        yield from (field("Patch", ("the edits of the experiment", "dim")), BLANK, *diff_lines(cause.patch))
+
+
+def checkpoint_lines(checkpoint: Checkpoint, *, with_diff: bool = True) -> Iterator[Line]:
+    if checkpoint.kind == "root-cause":
+        yield from (BLANK, line(checkpoint.message), *heading("Options:"))
+        for number, (option, meaning) in enumerate(_OPTIONS.items(), 1):
+            yield line(option, (f" ({meaning})", "dim"), lead=f"  {number}. ")
+        return
+    if checkpoint.diff and with_diff:
+        yield from (BLANK, *diff_lines(checkpoint.diff))
+    yield from heading(f"{_QUESTIONS[checkpoint.kind]} ({checkpoint.kind})")
+    yield line(checkpoint.message, lead="  ", verbatim=True)  # It often holds a command to copy.
+
+
+def spend_in_words(usage: Usage) -> str:
+    tokens = usage.input_tokens + usage.output_tokens
+    cost = [f"${usage.cost_usd:.2f}"] if usage.cost_usd else []  # Zero means that the price is unknown.
+    return " · ".join([*cost, f"{tokens:,} tokens", f"{usage.turns} turn{'' if usage.turns == 1 else 's'}"])
+
+
+def status(project: Project, session: Session, file: str, *, active: bool) -> Iterator[Block]:
+    yield line((f"Debug: {session.slug}", "bold"))
+    facts = {
+        "Issue": session.description,
+        "Status": status_in_words(session),
+        "Mode": session.mode,
+        "Hypothesis": session.hypothesis,
+        "Next": session.next_action,
+        "Targets": clip("\n".join(session.targets), 800),
+        "Plan": session.plan and _from_here(project, session.plan),
+        "Spent": session.usage.input_tokens and spend_in_words(session.usage),
+        "File": _from_here(project, file),
+    }
+    yield from (field(label, text) for label, text in facts.items() if text)
+    sections = {
+        "Symptoms": [_symptom(name, text) for name, text in session.symptoms if text],
+        "Hypotheses": [row for hypothesis in session.hypotheses for row in hypothesis_lines(hypothesis)],
+        "Evidence": [evidence_line(evidence) for evidence in session.evidence],
+        "Fixes": [row for iteration in session.iterations for row in iteration_lines(iteration)],
+    }
+    for title, rows in sections.items():
+        yield from (*heading(title), *rows) if rows else ()
+    if session.root_cause:
+        yield from root_cause_lines(session.root_cause)
+    if session.checkpoint:
+        yield from checkpoint_lines(session.checkpoint)
+    if active:
+        yield from (BLANK, _go_on(f"gsd debug continue {shlex.quote(session.slug)}"))
+
+
+def ending(project: Project, outcome: Outcome, spent: Usage) -> Iterator[Line]:
+    session = outcome.session
+    yield BLANK
+    yield line((outcome.message, "bold"), lead=_ENDINGS.get(outcome.exit_status, ("● ", "yellow")))
+    yield field("Status", status_in_words(session))
+    yield field("File", _from_here(project, outcome.file), verbatim=True)
+    for fix in [iteration for iteration in session.iterations if iteration.action == "kept" and iteration.files][-1:]:
+        state = f"commit {fix.commit[:12]}" if fix.commit else "not committed"
+        yield field("Last fix", one_line(", ".join(fix.files)), (f" ({state})", "dim"))
+    if outcome.plan:
+        yield field("Plan", _from_here(project, outcome.plan), verbatim=True)
+    if spent.input_tokens:
+        earlier = session.usage.turns > spent.turns and session.usage.cost_usd
+        yield field("Spent", spend_in_words(spent), f" (${session.usage.cost_usd:.2f} in all runs)" if earlier else "")
+    if outcome.next_command:
+        yield _go_on(outcome.next_command)
+
+
+def _symptom(name: str, text: str) -> Line:
+    return line(clip(text, 800), lead=(f"  {name.capitalize() + ':':<14}", "dim"))
+
+
+def _go_on(command: str) -> Line:
+    return field("Go on", (command, "cyan"), verbatim=True)
+
+
+def _from_here(project: Project, path: str) -> str:
+    """A path that also opens from a sub-folder."""
+    return os.path.relpath(project.root / path)

@@ -1,0 +1,1 @@
+"""What `gsd loop` does without a model: baselines, comparisons, plans and reports."""

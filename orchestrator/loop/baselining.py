@@ -1,0 +1,109 @@
+"""Takes the project's baseline, and judges the project as it stands against it."""
+
+import os
+import threading
+from collections.abc import Generator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from ...agents.lab.containment.place import Progress
+from ...agents.lab.containment.snapshot import fingerprint
+from ...agents.lab.containment.turns import lent_lock
+from ...agents.lab.containment.workshop import open_workshop
+from ...agents.lab.git import project_files
+from ...agents.lab.judging.baselines import REDACTED, known_run, remember_run
+from ...agents.lab.judging.checks import Checks
+from ...agents.lab.judging.confirmation import Confirmation
+from ...agents.lab.judging.harness import command_scripts, is_runner_configuration, is_test_file
+from ...agents.lab.judging.reference import current_run, fresh_run
+from ...agents.lab.judging.variant import Variant
+from ...agents.lab.judging.verdict import Comparison
+from ...agents.lab.runs import could_not_start, run_problem, shows_nothing
+from ...agents.lab.suite import detect_test_command
+from ...state.baseline import Baseline, baseline_path, digest
+from ...state.errors import Unavailable, UsageError
+from ...state.project import Project
+from ...state.redaction import Redactor
+from ...state.results import SuiteRun
+from ...state.text import one_line
+from ..settings import Settings
+
+_LARGEST_HASHED = 2**20
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The project's test suite, run on the user's own word and with no model."""
+
+    project: Project
+    settings: Settings
+    progress: Progress = lambda _: None
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+    def capture(self, *, save: bool = True) -> Baseline:
+        command = self.settings.test_command or detect_test_command(self.project.root)
+        if not command:
+            raise UsageError(f"No test command is obvious in {self.project.root}. Name it with --test-command.")
+        with self._tree(command) as tree:
+            record = fresh_run(tree)
+        return save_baseline(self.project, record) if save else record
+
+    def compare(self, baseline: Baseline, *, check_gains: bool = True) -> tuple[Comparison, SuiteRun]:
+        """Raises `Unavailable` when there is no telling. Without `check_gains`, only losses run again."""
+        command, before = self._command(baseline), baseline.run
+        if could_not_start(before):
+            raise Unavailable(f"The baseline's command could not start ({why_empty(before)}). Take a new baseline.")
+        # In the hook of a commit that gsd itself makes, the gate has just run the suite on these very files.
+        just_run = known_run(self.project, command) if lent_lock(self.project).items() <= os.environ.items() else None
+        tested_tree = fingerprint(self.project)
+        with self._tree(command) as tree:
+            run = just_run or tree.suite(estimate=before.seconds)
+            if could_not_start(run) or (shows_nothing(run) and shows_nothing(before)):
+                raise Unavailable(f"Cannot judge, because no test ran: {why_empty(run)}")
+            comparison, run = Confirmation(before, tree, check_gains=check_gains).settle(run)
+        remember_run(self.project, run, tested_tree)
+        hashes = _test_file_hashes(self.project, command)
+        comparison.edited_tests = [path for path, hashed in baseline.test_files.items() if hashes.get(path) != hashed]
+        return comparison, run
+
+    def current(self, baseline: Baseline) -> SuiteRun:
+        """The suite as it stands, which is not run again if no file has changed since its last run."""
+        with self._tree(self._command(baseline)) as tree:
+            return current_run(tree).run
+
+    def _command(self, baseline: Baseline) -> str:
+        if not self.settings.test_command and REDACTED in baseline.test_command:
+            raise Unavailable("The baseline's command held a secret and was not saved. Repeat it with --test-command.")
+        return self.settings.test_command or baseline.test_command
+
+    @contextmanager
+    def _tree(self, command: str) -> Generator[Variant]:
+        checks = Checks(test_command=command, timeout=self.settings.test_timeout)
+        with open_workshop(self.project, sandbox=self.settings.sandbox) as workshop:
+            yield Variant(workshop, checks, self.progress, self.cancel, Redactor.for_project(self.project))
+
+
+def save_baseline(project: Project, record: Baseline) -> Baseline:
+    baseline = record.model_copy(update={"test_files": _test_file_hashes(project, record.test_command)})
+    project.make_disposable_dir()
+    baseline.save(baseline_path(project))
+    return baseline
+
+
+def why_empty(run: SuiteRun) -> str:
+    """The run's problem and its last words."""
+    last_words = run.output.strip().splitlines()[-1:]
+    return one_line(". ".join([run_problem(run).rstrip("."), *last_words]).lstrip(". "), 400)
+
+
+def _test_file_hashes(project: Project, command: str) -> dict[str, str]:
+    scripts = command_scripts(project.root, command)
+    hashes: dict[str, str] = {}
+    for name in project_files(project):
+        if is_test_file(name) or is_runner_configuration(name) or name in scripts:
+            try:
+                size = (path := project.root / name).stat().st_size
+                hashes[name] = digest(path.read_bytes() if path.is_file() and size <= _LARGEST_HASHED else str(size))
+            except OSError:
+                continue
+    return hashes

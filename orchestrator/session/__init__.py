@@ -1,0 +1,1 @@
+"""The steps of a session, from the symptoms to a verified fix."""

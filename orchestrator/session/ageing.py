@@ -1,0 +1,68 @@
+"""Findings age: the session remembers the commit and the cited files, and notices when they have moved."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from ...agents.lab.git import head
+from ...state.project import Project
+from ...state.session import Evidence, Session
+from ...state.text import TEXT_LIMIT
+from .run import Run
+
+_GONE = "gone"
+
+
+def stamp(run: Run, changed_by_us: Iterable[str] = ()) -> None:
+    """Record the state of newly cited files, and of those that the session's own fix has changed."""
+    known = run.session.file_hashes
+    ours = set(changed_by_us)
+    due = [path for path in _cited(run.session) if path not in known or path in ours]
+    if due or ours or not run.session.commit:
+        with run.edit() as session:
+            session.file_hashes |= {path: _hash(run.project, path) for path in due}
+            session.commit = head(run.project) if ours or not session.commit else session.commit
+
+
+def mark_stale(run: Run) -> bool:
+    """Say what has moved since the findings were made, and mark those findings. Returns whether anything has."""
+    session = run.session
+    now = {path: _hash(run.project, path) for path in session.file_hashes}
+    moved = [path for path, digest in now.items() if digest != session.file_hashes[path]]
+    commit = head(run.project)
+    if session.commit and commit and commit != session.commit:
+        run.tell(f"The findings were made at commit {session.commit[:8]}, and the project is now at {commit[:8]}.")
+    with run.edit() as session:
+        session.commit, session.file_hashes = commit or session.commit, now
+        for evidence in session.evidence:
+            evidence.stale |= _file_of(evidence) in moved
+        if moved:
+            session.note(f"Changed since the findings: {', '.join(moved)}")
+            if session.root_cause and session.status in ("root_cause_found", "fix_proposed"):
+                session.root_cause.stale = True
+    if moved:
+        names = ", ".join(f"{path} (gone)" if now[path] == _GONE else path for path in moved)
+        run.tell(f"Changed since the findings were made: {names}. What cites them is now marked stale.", warning=True)
+    return bool(moved)
+
+
+def _cited(session: Session) -> list[str]:
+    cause = session.root_cause
+    paths = [cause and cause.file, *map(_file_of, session.evidence), *(each.file for each in session.suspects[:3])]
+    return [path for path in dict.fromkeys(paths) if path]
+
+
+def _file_of(evidence: Evidence) -> str:
+    return re.sub(r":\d[\d-]*$", "", evidence.location)
+
+
+def _hash(project: Project, path: str) -> str:
+    try:
+        file = (project.root / path).resolve()
+        if not file.is_relative_to(project.root) or not file.is_file():
+            return _GONE
+        with file.open("rb") as stream:
+            # Another clone may check the same text out with other line ends.
+            return hashlib.sha256(stream.read(TEXT_LIMIT).replace(b"\r\n", b"\n")).hexdigest()[:12]
+    except (OSError, ValueError):
+        return _GONE

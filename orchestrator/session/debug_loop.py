@@ -1,0 +1,69 @@
+"""The debug loop: takes a suite's failures in priority order, with a fresh fixer for each attempt."""
+
+from dataclasses import replace
+
+from ...agents.endings import GaveUp, Stuck
+from ...agents.lab.priorities import failure_groups
+from ...prompts.render import phrase
+from ...state.errors import Exit, UsageError
+from ...state.results import SuiteRun
+from ..loop.report import loop_report, start_loop_record
+from .investigation import inconclusive
+from .iteration import attempt, gate_for
+from .run import Run, Stop
+from .team import Team
+
+
+def mend(run: Run, team: Team) -> None:
+    """Returns only when a change waits for the user."""
+    state = _measure(run)
+    if not run.session.iterations:
+        start_loop_record(run.project, state)
+    passed_over: set[str] = set()  # Failures that a fixer has given up on.
+    last_failures = ""
+    try:
+        while not state.green and run.attempts < run.settings.max_iterations:
+            failures = [failure for failure in state.failures if failure.id not in passed_over]
+            if not failures:
+                break
+            team.prepare()
+            group = failure_groups(failures, run.settings.category_order)[0]
+            with run.edit() as session:
+                session.status, session.hypothesis = "fix_proposed", f"{group.category}: {group.cause}"
+                session.next_action = "Fix the failing tests"
+            others = len(state.failures) - len(group.failures)
+            task = phrase("tasks.mend", group=group, others=others, last_failures=last_failures)
+            targets = tuple(failure.id for failure in group.failures)
+            result = attempt(run, team, gate_for(run, replace(run.checks, targets=targets)), task)
+            if isinstance(result, Stuck):
+                raise inconclusive(run, "fixer", result)
+            if isinstance(result, GaveUp):
+                run.tell(str(inconclusive(run, "fixer", result)), warning=True)
+                passed_over.update(targets)
+            elif run.session.checkpoint:
+                return
+            else:
+                last_failures = result.output if run.session.iterations[-1].action == "reverted" else ""
+                state = _measure(run)
+    finally:
+        run.report = run.cleaned(loop_report(run.project, run.session.iterations, state))
+    raise _conclude(run, state)
+
+
+def _measure(run: Run) -> SuiteRun:
+    if not (state := gate_for(run, run.checks).reference()):
+        raise UsageError("The loop needs a test command. Give one with --test-command.")
+    return state
+
+
+def _conclude(run: Run, state: SuiteRun) -> Stop:
+    if not state.green:
+        failing = f"Still failing: {len(state.failures)}." if state.failures else "The suite gives no whole result."
+        with run.edit() as session:
+            session.next_action = failing
+        return Stop(Exit.INCONCLUSIVE, f"{failing} {state.problem}".strip())
+    with run.edit() as session:
+        session.status, session.next_action = "fixed", ""
+    # A loop that had nothing to do teaches nothing, so it leaves no entry in the knowledge base.
+    run.record.resolve(abandoned=not run.session.iterations)
+    return Stop(Exit.DONE, "Nothing fails any more." if run.session.iterations else "Nothing fails.")

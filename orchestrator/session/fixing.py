@@ -1,0 +1,95 @@
+"""From a root cause to a fix that the user has verified."""
+
+from ...agents.endings import GaveUp, Stuck
+from ...prompts.render import phrase
+from ...state.errors import Exit
+from ...state.session import Answer, Checkpoint, RootCause
+from ..handoff.plan import write_plan
+from . import pending, proof
+from .investigation import inconclusive
+from .iteration import attempt, gate_for, verification
+from .questions import pose, reply_to
+from .replies import agrees, choice_in
+from .run import Run, Stop
+from .team import Team
+from .trust import checks_for_cause
+
+_STANDING = {
+    "proven": "The root cause is proven by experiment.",
+    "supported": "The root cause is supported: a sceptic upheld it, but no experiment proved it.",
+    "unconfirmed": "The root cause is unconfirmed: neither an experiment nor a sceptic backs it, so it may be wrong.",
+}
+
+
+def offer(run: Run, cause: RootCause) -> None:
+    with run.edit() as session:
+        pose(session, Checkpoint(kind="root-cause", message=f"{_STANDING[cause.proof]}"))
+
+
+def settle_choice(run: Run, checkpoint: Checkpoint, cause: RootCause) -> None:
+    run.show(cause)
+    answered = run.given and run.given[0] == checkpoint
+    choice = (None if answered else run.settings.on_root_cause) or reply_to(run, checkpoint, choice_in)[0]
+    run.plan = run.project.relative(write_plan(run.project, run.session)) if choice == "plan" else None
+    with run.edit() as session:
+        session.checkpoint, session.plan = None, run.plan
+        session.status = "root_cause_found" if choice == "manual" else "fix_proposed"
+        session.next_action = {"fix": "Fix it", "plan": f"Carry out {run.plan}", "manual": "Fix it by hand"}[choice]
+        session.note(f"Chosen: {session.next_action}")
+    if choice == "plan":
+        raise Stop(Exit.DONE, f"The plan is in {run.plan}. The session stays open until the fix is verified.")
+    if choice == "manual":
+        place = f" in {cause.file}:{cause.line}" if cause.file else ""
+        raise Stop(Exit.DONE, f"What to change{place}: {cause.solution or cause.summary}\nThe session stays open.")
+    if cause.proof == "unconfirmed":
+        run.tell("Fixing a root cause that is unconfirmed, as agreed.", warning=True)
+
+
+def fix(run: Run, team: Team) -> None:
+    """Try fixes until one waits for the user."""
+    team.prepare()
+    cause = run.session.root_cause
+    gate = gate_for(run, checks_for_cause(run, cause))
+    failures = ""
+    while run.attempts < run.settings.max_iterations:
+        result = attempt(run, team, gate, phrase("tasks.fix", has_cause=cause is not None, failures=failures))
+        if isinstance(result, GaveUp | Stuck):
+            raise inconclusive(run, "fixer", result)
+        if run.session.checkpoint:
+            return
+        failures = result.output
+    kept = sum(each.action == "kept" for each in run.session.iterations[-run.attempts :])
+    outcome = f"{kept} helped and stayed, but the check still fails" if kept else "none passed the test gate"
+    raise Stop(Exit.INCONCLUSIVE, f"Not fixed: of {run.attempts} attempts (--max-iterations), {outcome}.")
+
+
+def settle_test_change(run: Run, checkpoint: Checkpoint) -> None:
+    approved, reply = reply_to(run, checkpoint, agrees)
+    if approved:
+        pending.commit(run)
+    else:
+        pending.revert(run, "The user rejected its edits to the tests.")
+    with run.edit() as session:
+        session.answers.append(Answer(question=checkpoint.message, answer=run.cleaned(reply)))
+        session.checkpoint, session.next_action = None, "Try another fix"
+        session.note(f"The edits to the tests were {'approved' if approved else 'rejected'}")
+        if approved and session.kind != "loop":
+            session.status = "fixed"
+            pose(session, verification(preface="The change passes with the tests that you approved."))
+
+
+def settle_verification(run: Run, checkpoint: Checkpoint) -> None:
+    verified, reply = reply_to(run, checkpoint, agrees)
+    if verified:
+        pending.commit(run)
+    elif run.session.status == "fixed":
+        pending.leave(run)
+    else:
+        pending.revert(run, "The tests were the same, and the user said that it did not work.")
+    with run.edit() as session:
+        session.answers.append(Answer(question=checkpoint.message, answer=run.cleaned(reply)))
+        if verified:
+            session.checkpoint, session.status, session.next_action = None, "verified", "Close the session"
+            session.note("The user verified the fix")
+        else:
+            proof.reopen(session, f"The user says that it is still broken: {run.cleaned(reply)}")

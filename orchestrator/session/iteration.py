@@ -1,0 +1,136 @@
+"""One attempt at a fix: a fresh fixer changes the code, the gate judges it, and the change is kept or reverted."""
+
+from contextlib import suppress
+
+from ...agents.endings import GaveUp, Stuck, Submitted
+from ...agents.events import FixJudged
+from ...agents.lab.changes.change import Change, work_tree_lock
+from ...agents.lab.judging.checks import Checks
+from ...agents.lab.judging.gate import Gate, Judgement
+from ...agents.roles import FIXER
+from ...prompts.render import phrase
+from ...state.errors import Exit, GsdError
+from ...state.session import Checkpoint, Iteration
+from ...state.text import clip
+from . import pending
+from .questions import pose
+from .run import Run, Stop
+from .team import Team
+
+LONGEST_DIFF = 200_000
+
+
+def gate_for(run: Run, checks: Checks) -> Gate:
+    if run.session.test_command and not checks.test_command:
+        raise Stop(Exit.UNAVAILABLE, "No fix can be judged without the test command. Give --test-command, or --yes.")
+    baseline = run.project.make_disposable_dir("sessions", run.session.slug) / "baseline.json"
+    return Gate(
+        run.workshop, checks, baseline_file=baseline, progress=run.progress, cancel=run.cancel, redactor=run.redactor
+    )
+
+
+def attempt(run: Run, team: Team, gate: Gate, task: str) -> Judgement | GaveUp | Stuck:
+    with work_tree_lock(run.project):
+        pending.undo_unfinished(run)
+        team.budget.check()
+        gate.reference()
+        run.attempts += 1
+        change = Change.begin(run.project, run.session.slug)
+        try:
+            ending = team.see_through(
+                FIXER, lambda: phrase("tasks.carry_on", task=task, diff=change.diff()), run.cancel, change=change
+            )
+            if isinstance(ending, GaveUp | Stuck):
+                _set_aside(run, change)
+                return ending
+            judgement, keep = _weigh(run, gate, change)
+        except BaseException:
+            _set_aside(run, change)
+            raise
+        assert isinstance(ending, Submitted)
+        _decide(run, change, ending, judgement, keep=keep)
+        return judgement
+
+
+def _set_aside(run: Run, change: Change) -> None:
+    """No unjudged edit stays in the user's files, but the next fixer gets to see it."""
+    diff = run.redactor.redact(change.diff())
+    for note in change.revert():
+        run.tell(note, warning=True)
+    if diff:
+        run.tell("The fixer's unfinished edits were taken out again.")
+        with suppress(GsdError), run.edit() as session:  # A full disk must not hide why the run stopped.
+            session.handover = phrase("tasks.draft", diff=clip(diff, 8_000))
+
+
+def _weigh(run: Run, gate: Gate, change: Change) -> tuple[Judgement, bool]:
+    """The gate's judgement, and whether the change stays for now."""
+    if not (diff := change.diff()):
+        return Judgement("same", summary="The fixer changed no file."), False
+    judgement = gate.judge(change)
+    if judgement.verdict != "same" or judgement.review_diff or _tests_cannot_tell(run, judgement):
+        return judgement, judgement.verdict != "worse"
+    question = (
+        f"{clip(run.redactor.redact(diff), 4_000)}\nThe tests are no better with this change. Is it right anyway?"
+    )
+    if not run.user.confirm(question, default=False):
+        return judgement, False
+    if not judgement.run:  # A slow suite was spared, and must have its say before anything is kept.
+        judgement = gate.judge(change, whole=True)
+    return judgement, judgement.verdict != "worse"
+
+
+def _tests_cannot_tell(run: Run, judgement: Judgement) -> bool:
+    """Nothing here shows the bug, so only the user can say whether the change fixes it."""
+    return judgement.verdict == "same" and judgement.check_passes and run.session.kind != "loop"
+
+
+def _decide(run: Run, change: Change, claim: Submitted, judgement: Judgement, *, keep: bool) -> None:
+    diff = clip(run.redactor.redact(change.diff()), LONGEST_DIFF)
+    iteration = Iteration(
+        hypothesis=claim.hypothesis,
+        change=claim.change,
+        verdict=judgement.verdict,
+        action="kept" if keep else "reverted",
+        passing_delta=judgement.passing_delta,
+        detail=run.cleaned(judgement.summary),
+        files=list(change.files),
+        pending=keep,
+    )
+    undecided = judgement.review_diff or _tests_cannot_tell(run, judgement)
+    if keep:
+        change.hold()  # From here on, a run that is killed leaves enough behind to finish the decision.
+    else:
+        iteration.detail = " ".join([iteration.detail, *change.revert()])
+    with run.edit() as session:
+        session.iterations.append(iteration)
+        session.handover, session.next_action = "", "Try another fix"
+        session.note(f"Fix {iteration.action}, tests {iteration.verdict}: {iteration.hypothesis}")
+        if keep and judgement.review_diff:
+            pose(session, _review(clip(run.redactor.redact(judgement.review_diff), LONGEST_DIFF)))
+        elif keep and session.kind != "loop" and (judgement.check_passes or judgement.verdict == "same"):
+            if not undecided or not judgement.checked:
+                session.status = "fixed"
+            pose(session, verification(diff, _caveat(judgement)))
+    if keep and not undecided:
+        pending.commit(run)
+    pending.restamp(run)
+    run.emit(FixJudged(run.session.iterations[-1], diff))
+
+
+def _caveat(judgement: Judgement) -> str:
+    if not judgement.checked:
+        return "There is no test command, so nothing has checked this change."
+    if judgement.verdict == "same":
+        return "The tests are the same with this change, so it stays only if you say that it is right."
+    return "The change passed the test gate."
+
+
+def verification(diff: str = "", preface: str = "") -> Checkpoint:
+    message = f"{preface} Please try it yourself: is the problem fixed?".strip()
+    return Checkpoint(kind="human-verify", subject="fix", message=message, diff=diff)
+
+
+def _review(diff: str) -> Checkpoint:
+    message = "This fix passes only with the edits below to tests or their configuration. Are those edits right?"
+    return Checkpoint(kind="human-verify", subject="test-change", message=message, diff=diff)

@@ -1,0 +1,113 @@
+"""Decides what a root cause is worth: by a sceptic where no experiment proved it, and again once it is stale."""
+
+import threading
+
+from ...agents.budget import OutOfBudget
+from ...agents.endings import Reported, Ruled
+from ...agents.lab.judging.experiment import run_experiment
+from ...agents.lab.judging.proposal import edits_of, graded, patch_of, record_experiment
+from ...agents.model.protocol import ModelError
+from ...agents.roles import SCEPTIC
+from ...prompts.render import phrase
+from ...state.session import Checkpoint, RootCause, Session
+from ...state.text import one_line
+from . import ageing
+from .questions import pose
+from .run import Run
+from .team import NoModel, Team
+from .trust import checks_for_cause
+
+
+def reviewed(run: Run, team: Team, report: Reported, cancel: threading.Event) -> RootCause | None:
+    """The cause with its proof settled, or None if a sceptic rejected it; the objection is then on file."""
+    cause = report.cause
+    if cause.proof == "proven":
+        return cause
+    task = phrase("tasks.review", own_check=report.own_check)
+    try:
+        ending = team.spawn(team.enlist(SCEPTIC), SCEPTIC, task, team.desk(cancel), claim=cause)
+    except (OutOfBudget, NoModel, ModelError) as error:
+        if isinstance(error, ModelError) and run.settings.replay:
+            raise
+        run.tell(f"No sceptic could review the root cause. {error}", warning=True)
+        ending = None
+    if not isinstance(ending, Ruled):
+        return _with_proof(cause, "unconfirmed", "No sceptic gave a verdict.")
+    if ending.upheld:
+        return _with_proof(
+            cause, "proven" if report.own_check else "supported", f"A sceptic upheld it: {ending.reason}"
+        )
+    with run.edit() as session:
+        session.objections.append(f"{cause.claim} Rejected by a sceptic: {ending.reason}")
+        session.note(f"A sceptic rejected the root cause: {ending.reason}")
+    run.tell(f"A sceptic rejected the root cause: {ending.reason}", warning=True)
+    return None
+
+
+def _with_proof(cause: RootCause, proof: str, detail: str) -> RootCause:
+    return cause.model_copy(update={"proof": proof, "proof_detail": f"{cause.proof_detail} {detail}".strip()})
+
+
+def accept(run: Run, cause: RootCause) -> None:
+    with run.edit() as session:
+        session.root_cause, session.checkpoint, session.handover = cause, None, ""
+        session.status = "root_cause_found"
+        confirmed = [each.text for each in session.hypotheses if each.state == "confirmed"]
+        session.hypothesis = confirmed[-1] if confirmed else one_line(cause.summary)
+        session.next_action = "Ready to fix"
+        session.note(f"Root cause ({cause.proof}): {cause.claim}")
+    run.attempts = 0
+    ageing.stamp(run)
+    run.show(cause)
+
+
+def reopen(session: Session, objection: str) -> None:
+    """Go back to investigating, with the reason on file for the next debugger."""
+    if session.root_cause:
+        session.objections.append(f"{session.root_cause.claim} {objection}")
+    session.root_cause = session.checkpoint = session.plan = None
+    session.status, session.hypothesis, session.next_action = "investigating", "", "Investigate again"
+    session.note(objection)
+
+
+def repeat(run: Run, team: Team, cause: RootCause) -> None:
+    """Test a stale root cause against the project as it is now."""
+    run.tell("Repeating the proof, since the code has changed.")
+    checks = checks_for_cause(run, cause)
+    edits = edits_of(run.project, cause.patch) if cause.patch else None
+    experiment = run_experiment(
+        run.workshop,
+        checks,
+        edits or {},
+        cause.file or "",
+        progress=run.progress,
+        cancel=run.cancel,
+        redactor=run.redactor,
+    )
+    if experiment.result == "no-check" and (checks.targets or checks.repro_command):
+        with run.edit() as session:
+            message = "The check no longer fails, so the bug may have been fixed by other means. Is it fixed?"
+            pose(session, Checkpoint(kind="human-verify", subject="fix", message=message))
+        return
+    if cause.patch and (not edits or experiment.result == "failed"):
+        reason = experiment.summary if edits else "Its edits no longer apply."
+        with run.edit() as session:
+            reopen(session, f"Not proven again after the code changed. {reason}")
+        run.tell(f"The root cause no longer holds. {reason}", warning=True)
+        return
+    if edits:
+        with run.edit() as session:
+            record_experiment(session, cause, experiment)
+        fresh = graded(cause, experiment).model_copy(update={"patch": patch_of(run.project, edits)})
+    else:
+        fresh = cause.model_copy(update={"proof": "unconfirmed", "proof_detail": "", "stale": False})
+    _settle(run, reviewed(run, team, Reported(run.redactor.redact_model(fresh)), run.cancel))
+
+
+def _settle(run: Run, cause: RootCause | None) -> None:
+    if cause:
+        accept(run, cause)
+        return
+    with run.edit() as session:
+        session.root_cause = None
+        reopen(session, "The stale root cause was rejected.")

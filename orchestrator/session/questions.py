@@ -1,0 +1,80 @@
+"""Puts checkpoints to the user. A question is on disk before it is asked, so it can wait for days."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from ...state.errors import Exit, UsageError
+from ...state.session import Answer, Checkpoint, Session
+from ...state.text import one_line
+from .run import Run, Stop
+
+T = TypeVar("T")
+
+_WAITING_FOR = {
+    "root-cause": "Choose: fix now, plan fix or manual fix",
+    "fix": "Waiting for you to verify the fix",
+    "test-change": "Waiting for you to review a change to the tests",
+}
+
+
+def pose(session: Session, checkpoint: Checkpoint) -> None:
+    session.checkpoint = checkpoint
+    waiting_for = _WAITING_FOR.get(checkpoint.kind) or _WAITING_FOR.get(checkpoint.subject)
+    session.next_action = waiting_for or f"Waiting for your answer: {one_line(checkpoint.message, 120)}"
+    session.note(session.next_action)
+
+
+def reply_to(run: Run, checkpoint: Checkpoint, read: Callable[[str], T]) -> tuple[T, str]:
+    """The reply as `read` understands it, and as it was given. With none, the run stops and the question waits."""
+    given, run.given = run.given, None
+    if given and given[0] == checkpoint:
+        return read(given[1]), given[1]
+    while (reply := run.user.answer(checkpoint)) is not None:
+        try:
+            return read(reply), reply
+        except UsageError as error:
+            run.tell(str(error), warning=True)
+    raise Stop(Exit.WAITING, "The session is saved, and waits for your answer.")
+
+
+def ask(run: Run, checkpoint: Checkpoint) -> None:
+    """Ask an agent's question. The file holds one at a time, so a parallel agent's waits its turn."""
+    with run.asking:
+        if not run.session.checkpoint:
+            with run.edit() as session:
+                pose(session, checkpoint)
+            settle_question(run)
+            return
+    raise Stop(Exit.WAITING, "The session is saved, and waits for your answer.")
+
+
+def settle_question(run: Run) -> None:
+    checkpoint = run.session.checkpoint
+    assert checkpoint
+    reply, _ = reply_to(run, checkpoint, str.strip)
+    name = checkpoint.secret_name
+    if name and reply:
+        run.redactor.add(name, reply)
+        run.secrets[name] = reply
+    with run.edit() as session:
+        if name:
+            session.secret_names = [each for each in session.secret_names if each != name] + ([name] if reply else [])
+        text = f"Given to commands as ${name}." if name and reply else run.cleaned(reply) or "No answer was given."
+        if (answer := Answer(question=checkpoint.message, answer=text)) not in session.answers[-1:]:
+            session.answers.append(answer)
+        session.checkpoint = None
+        session.next_action = "Go on with the answer"
+        session.note(f"Answer: {text}")
+
+
+def recall_secrets(run: Run) -> None:
+    """Secrets are never saved, so a resumed session needs them again: from the environment, or else the user."""
+    for name in list(run.session.secret_names):
+        if name in run.secrets:
+            continue
+        if value := os.environ.get(name):
+            run.redactor.add(name, value)
+        else:
+            message = f"This session's commands need {name}, which is never saved. Give it again, or set the variable."
+            ask(run, Checkpoint(kind="need-input", message=message, secret_name=name))

@@ -1,0 +1,43 @@
+"""Reads what people type at a checkpoint."""
+
+import re
+from typing import Literal
+
+from ...state.errors import UsageError
+from ...state.text import one_line
+
+Choice = Literal["fix", "plan", "manual"]
+
+_CHOICES: dict[str, Choice] = {
+    **dict.fromkeys(("1", "fix", "fix now"), "fix"),
+    **dict.fromkeys(("2", "plan", "plan fix"), "plan"),
+    **dict.fromkeys(("3", "manual", "manual fix"), "manual"),
+}
+_YES = r"y|yes|yep|yeah|yup|ok|okay|lgtm|approved?|confirmed|verified|(?:it s |it is )?fixed|(?:it |that )?works"
+_PRAISE = r"looks good|all good|now|thanks|thank you|great|fine|please|keep it"
+_NO = r"n|no|nope|broken|fails|failing|rejected|reject"
+_DOUBT = r"but|however|except|although|though|still|not|no|never|only|partly|fails?|failing|broken?|breaks|\w+n t"
+
+
+def choice_in(reply: str) -> Choice:
+    if choice := _CHOICES.get(_words(reply)):
+        return choice
+    raise UsageError(f"'{one_line(reply, 60)}' is not a choice here. Answer fix, plan or manual.")
+
+
+def agrees(reply: str) -> bool:
+    """Whether a reply is a plain yes. Any account of what happens instead is a no."""
+    words = _words(reply)
+    if re.fullmatch(rf"(?:{_YES}|looks good|all good)(?: (?:{_YES}|{_PRAISE}))*", words):
+        return True
+    if words.startswith("yes "):
+        if re.search(rf"\b(?:{_DOUBT})\b", words):
+            raise UsageError("That answer says yes with a doubt. Answer just yes, or no and what is wrong.")
+        return True
+    if " " not in words and words.isascii() and not re.fullmatch(_NO, words):
+        raise UsageError(f"'{one_line(reply, 60)}' is neither yes nor no. Answer yes, or no and what is wrong.")
+    return False
+
+
+def _words(reply: str) -> str:
+    return " ".join(re.findall(r"\w+", reply[:2000].casefold()))

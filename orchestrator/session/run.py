@@ -1,0 +1,87 @@
+"""What the steps of one invocation share."""
+
+import threading
+from collections.abc import Generator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from ...agents.events import Event, EventHandler, Notice, RootCauseAccepted, StatusChanged, Working
+from ...agents.lab.containment.place import Workshop
+from ...agents.lab.judging.checks import Checks
+from ...agents.permission import Permission
+from ...state.errors import Exit
+from ...state.project import Project
+from ...state.redaction import Redactor
+from ...state.session import Checkpoint, RootCause, Session, Status
+from ...state.store import OpenSession
+from ...state.text import printable
+from ..settings import Settings
+from ..user import User
+
+
+class Stop(Exception):
+    """The run is over. The message says where the session stands."""
+
+    def __init__(self, exit_status: Exit, message: str) -> None:
+        super().__init__(message)
+        self.exit_status = exit_status
+
+
+@dataclass
+class Run:
+    settings: Settings
+    record: OpenSession
+    workshop: Workshop
+    permission: Permission
+    redactor: Redactor
+    user: User
+    on_event: EventHandler
+    cancel: threading.Event
+    secrets: dict[str, str]  # The workshop gives these to every command.
+    checks: Checks = field(default_factory=Checks)
+    given: tuple[Checkpoint, str] | None = None  # An answer that came with the call, and the one question it is for.
+    attempts: int = 0  # At a fix, since the last root cause.
+    plan: str | None = None
+    report: str | None = None
+    asking: threading.Lock = field(default_factory=threading.Lock)
+    _shown: RootCause | None = None
+    _announced: Status | None = None
+    _emitting: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def project(self) -> Project:
+        return self.workshop.project
+
+    @property
+    def session(self) -> Session:
+        return self.record.session
+
+    @contextmanager
+    def edit(self) -> Generator[Session]:
+        with self.record.edit() as session:
+            yield session
+        self.emit()
+
+    def emit(self, *events: Event) -> None:
+        """Pass events on one at a time, after any change of status that led to them."""
+        with self._emitting:
+            if (status := self.session.status) != self._announced:
+                self._announced = status
+                self.on_event(StatusChanged(status))
+            for event in events:
+                self.on_event(event)
+
+    def show(self, cause: RootCause) -> None:
+        """Present a root cause once, whether this run found it or an earlier one did."""
+        if cause != self._shown:
+            self._shown = cause
+            self.emit(RootCauseAccepted(cause))
+
+    def tell(self, text: str, *, warning: bool = False) -> None:
+        self.emit(Notice(self.cleaned(text), warning))
+
+    def progress(self, text: str) -> None:
+        self.emit(Working(self.cleaned(text)))
+
+    def cleaned(self, text: str) -> str:
+        return self.redactor.redact(printable(text))

@@ -1,0 +1,147 @@
+"""Spawns fresh agents, and a new one after every checkpoint."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from typing import get_args
+
+from ...agents.briefing import brief
+from ...agents.budget import Budget
+from ...agents.endings import Asked, Ending, Reset, Stuck
+from ...agents.events import AgentStarted
+from ...agents.lab.changes.change import Change
+from ...agents.loop import Agent
+from ...agents.model.options import ModelOptions, RoleModel, has_credentials
+from ...agents.model.protocol import AgentId, Model, RoleName
+from ...agents.roles import Role
+from ...agents.tools.desk import Desk
+from ...agents.window import Window
+from ...state.errors import Exit
+from ...state.session import RootCause, Session, Usage
+from ..settings import RoleSettings, Settings
+from . import ageing
+from .questions import ask, recall_secrets
+from .run import Run, Stop
+
+MOST_BARREN_RESETS = 3
+
+
+class NoModel(Stop):
+    def __init__(self, reason: str) -> None:
+        super().__init__(Exit.INCONCLUSIVE, f"The session is saved with its evidence. {reason}")
+
+
+def why_no_model(settings: Settings) -> str | None:
+    if settings.no_model:
+        return "To go on with a model, continue without --no-model."
+    if not settings.replay and not has_credentials(settings.provider):
+        return "No credentials were found. To go on with a model, set ANTHROPIC_API_KEY and continue."
+    return None
+
+
+class Team:
+    def __init__(self, run: Run) -> None:
+        self.budget = Budget(run.settings.max_cost, run.settings.max_turns)
+        self._run = run
+        self._spawned = Counter[RoleName]()
+        self._lock = threading.Lock()
+
+    @cached_property
+    def model(self) -> Model:
+        settings = self._run.settings
+        if reason := why_no_model(settings):
+            raise NoModel(reason)
+        from ...agents.model.client import connect  # Importing the SDK takes over a second.
+
+        chosen = {role: settings.roles.get(role, RoleSettings()) for role in get_args(RoleName)}
+        roles = {
+            role: RoleModel(own.model or settings.model, own.effort or settings.effort) for role, own in chosen.items()
+        }
+        return connect(
+            ModelOptions(
+                settings.provider,
+                roles,
+                settings.stall_seconds,
+                settings.record,
+                settings.replay,
+                self._run.redactor.redact,
+            )
+        )
+
+    def prepare(self) -> None:
+        """Stop now, before any slow work, if agents cannot start."""
+        _ = self.model
+        recall_secrets(self._run)
+
+    def __enter__(self) -> "Team":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if "model" in vars(self):
+            self.model.close(finished=isinstance(error, Stop))
+
+    def enlist(self, role: Role) -> AgentId:
+        with self._lock:
+            self._spawned[role.name] += 1
+            return AgentId(role.name, self._spawned[role.name])
+
+    def desk(self, cancel: threading.Event, change: Change | None = None) -> Desk:
+        run = self._run
+        return Desk(run.record, run.workshop, run.checks, run.permission, run.redactor, run.emit, cancel, change=change)
+
+    def spawn(
+        self, agent: AgentId, role: Role, task: str, desk: Desk, *, lead: str = "", claim: RootCause | None = None
+    ) -> Ending:
+        """Run one agent from an empty history to its ending."""
+        run = self._run
+        self.budget.check()
+        self.budget.spend(Usage(agents=1))
+        with run.edit() as session:
+            session.usage += Usage(agents=1)
+            session.note(f"Started {agent}" + (f" on {lead}" if lead else ""))
+        run.emit(AgentStarted(str(agent), lead))
+        limit = min(run.settings.context_tokens, self.model.context_limit(role.name) or run.settings.context_tokens)
+        with ExitStack() as stack:
+            stack.callback(ageing.stamp, run)
+            if not desk.change:
+                desk.kept_view = stack.enter_context(run.workshop.view(cancel=desk.cancel))
+            session = run.session.model_copy(update={"root_cause": claim}) if claim else run.session
+            briefing = brief(desk, role, task, session)
+            return Agent(agent, role, desk, self.budget, Window(limit)).work(self.model, briefing)
+
+    def see_through(
+        self,
+        role: Role,
+        task: Callable[[], str],
+        cancel: threading.Event,
+        *,
+        first: AgentId | None = None,
+        lead: str = "",
+        change: Change | None = None,
+    ) -> Ending:
+        """Spawn agents, across resets and questions, until one ends the work."""
+        run = self._run
+        barren = 0
+        while True:
+            known = _knowledge(run.session, change)
+            ending = self.spawn(first or self.enlist(role), role, task(), self.desk(cancel, change), lead=lead)
+            first = None
+            if isinstance(ending, Asked):
+                ask(run, ending.checkpoint)
+            elif isinstance(ending, Reset):
+                with run.edit() as session:
+                    session.handover = ending.handover or session.handover
+                    session.note("Context reset")
+                barren = barren + 1 if _knowledge(run.session, change) == known else 0
+                if barren >= MOST_BARREN_RESETS:
+                    return Stuck(f"{barren} agents in a row ended in a context reset without recording anything new.")
+                run.tell("Context reset: a fresh agent goes on from the debug file.")
+            else:
+                return ending
+
+
+def _knowledge(session: Session, change: Change | None) -> object:
+    """What a reset can add to. A new handover note alone is no progress."""
+    return [(each.text, each.state) for each in session.hypotheses], len(session.evidence), change and change.diff()

@@ -1,0 +1,80 @@
+"""Decides which test and repro commands a run uses. A debug file can come from anyone, so its word is not enough."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from ...agents.lab.judging.checks import Checks
+from ...agents.lab.suite import detect_test_command
+from ...state.project import Project
+from ...state.session import RootCause
+from ..settings import Settings
+from .run import Run
+
+
+def given_checks(project: Project, settings: Settings) -> Checks:
+    """The commands that the user gave, or that the project makes obvious."""
+    return Checks(
+        test_command=settings.test_command or detect_test_command(project.root),
+        targets=settings.failing,
+        repro_command=settings.repro_command,
+        faster_than=settings.faster_than,
+        timeout=settings.test_timeout,
+    )
+
+
+def adopt_checks(run: Run) -> None:
+    """Settle the run's checks: what the user gives now, else what the session saved, else what is detected."""
+    settings, session = run.settings, run.session
+    given = given_checks(run.project, settings)
+    for command in filter(None, (given.test_command, given.repro_command)):
+        if mark := _mark(run.project, command):
+            mark.touch()
+    test_command = settings.test_command or session.test_command or given.test_command
+    repro_command = settings.repro_command or session.repro_command
+    with run.edit() as session:
+        session.test_command, session.repro_command = test_command, repro_command
+        session.faster_than = settings.faster_than or session.faster_than
+        session.targets = list(settings.failing) or session.targets
+    test_command, test_network = _vetted(run, test_command, given.test_command, "--test-command")
+    repro_command, repro_network = _vetted(run, repro_command, given.repro_command, "--repro-command")
+    run.checks = Checks(
+        test_command=test_command,
+        targets=tuple(run.session.targets) if test_command else (),
+        repro_command=repro_command,
+        faster_than=run.session.faster_than,
+        timeout=settings.test_timeout,
+        test_network=test_network,
+        repro_network=repro_network,
+    )
+
+
+def _vetted(run: Run, command: str | None, given: str | None, flag: str) -> tuple[str | None, bool]:
+    """The command if it may run, and whether it gets the network."""
+    if not command or command == given or ((mark := _mark(run.project, command)) and mark.exists()):
+        return command, True
+    if run.permission.allows(command):
+        return command, run.permission.network
+    run.tell(
+        f"Nobody approved the debug file's command, so it will not run: {command}\nGive it with {flag}, or add --yes.",
+        warning=True,
+    )
+    return None, False
+
+
+def _mark(project: Project, command: str) -> Path | None:
+    """A file whose presence says that the user once gave this command here. No clone or pull can bring one."""
+    if not project.git_dir:
+        return None
+    return project.make_private_dir("given") / hashlib.sha256(command.encode(errors="replace")).hexdigest()
+
+
+def checks_for_cause(run: Run, cause: RootCause | None) -> Checks:
+    """The run's checks or, where it has none, the command that a model wrote and a sceptic upheld."""
+    checks = run.checks
+    has_own = run.session.targets or run.session.repro_command
+    if has_own or not cause or cause.proof != "proven" or not cause.proof_command:
+        return checks
+    if not run.permission.allows(cause.proof_command):
+        return checks
+    return replace(checks, repro_command=cause.proof_command, repro_network=run.permission.network, faster_than=None)

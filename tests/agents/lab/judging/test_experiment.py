@@ -1,0 +1,97 @@
+import threading
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import pytest
+
+from gsd_debug.agents.lab.containment.place import Finished
+from gsd_debug.agents.lab.containment.workshop import open_workshop
+from gsd_debug.agents.lab.judging.check import run_check
+from gsd_debug.agents.lab.judging.checks import Checks
+from gsd_debug.agents.lab.judging.experiment import run_experiment
+from support.calculator import ADD, BUGGY, COMMAND, DOUBLE, FILES, FIXED, TESTS, counting, with_test
+
+REPRO = "import calc\nassert calc.add(1, 2) == 3\n"
+TARGETED = Checks(COMMAND, (ADD,))
+REPRODUCED = Checks(repro_command="python -S repro.py")
+
+
+@pytest.fixture(autouse=True)
+def one_run_a_side(monkeypatch):
+    for module in ("experiment", "reruns"):
+        monkeypatch.setattr(f"gsd_debug.agents.lab.{module}.RERUN_SECONDS", 0)
+
+
+def experiment(repo, edits, checks=TARGETED, files=None, cited="calc.py", sandbox="off"):
+    repo.commit(FILES | {"repro.py": REPRO} | (files or {}))
+    with open_workshop(repo.project, sandbox=sandbox) as workshop:
+        edits = {path: text.encode() for path, text in edits.items()}
+        found = run_experiment(workshop, checks, edits, cited, progress=lambda _: None, cancel=threading.Event())
+    assert not repo.git("status", "--porcelain")
+    return found
+
+
+def test_the_check_fails_passes_and_fails_again(repo, sandbox):
+    background = {"test_calc.py": with_test("test_other", "assert False")}
+    found = experiment(repo, {"calc.py": FIXED}, files=background, sandbox=sandbox)
+    assert (found.result, found.command) == ("proven", COMMAND)
+    assert [observation.exit_status for observation in found.observations] == [1, 0, 1]
+
+
+def test_mending_a_background_failure_proves_nothing(repo):
+    background = {"test_calc.py": with_test("test_other", "assert calc.VERSION")}
+    found = experiment(repo, {"calc.py": BUGGY + "VERSION = 1\n"}, files=background)
+    assert found.result == "failed" and "-1 != 3" in found.output
+
+
+def test_edits_that_break_another_test_fail(repo):
+    found = experiment(repo, {"calc.py": FIXED.replace("n * 2", "n * 3")})
+    assert found.result == "failed" and DOUBLE in found.summary and "6 != 4" in found.output
+
+
+@pytest.mark.parametrize(
+    ("edits", "checks", "cited", "why"),
+    [
+        ({"test_calc.py": TESTS.replace("2), 3", "2), -1")}, TARGETED, "test_calc.py", "touch the check"),
+        ({"repro.py": "pass\n"}, REPRODUCED, "repro.py", "touch the check"),
+        ({"calc.py": FIXED}, REPRODUCED, "test_calc.py", "leave test_calc.py as it is"),
+    ],
+)
+def test_edits_must_touch_the_cited_file_and_not_the_check(repo, edits, checks, cited, why):
+    found = experiment(repo, edits, checks, cited=cited)
+    assert found.result == "indirect" and why in found.summary
+
+
+@pytest.mark.parametrize("checks", [Checks(COMMAND), Checks(repro_command="true")])
+def test_without_a_failing_check_there_is_no_experiment(repo, checks):
+    assert experiment(repo, {"calc.py": FIXED}, checks).result == "no-check"
+
+
+@pytest.mark.parametrize("passes", ["n % 2", "n > 0"])
+def test_a_flaky_check_proves_nothing(repo, tmp_path, monkeypatch, passes):
+    monkeypatch.undo()
+    files = {"repro.py": counting(tmp_path / "count", f"assert {passes}\n")}
+    assert experiment(repo, {"calc.py": FIXED}, REPRODUCED, files).result == "flaky"
+
+
+def timed(*timings):
+    """A view whose commands succeed in these times."""
+    remaining = iter(timings)
+    return SimpleNamespace(run=lambda _: Finished(0, "", next(remaining)))
+
+
+@pytest.mark.parametrize(("timings", "state", "seconds"), [((9, 1, 1), "passes", 1), ((3, 1, 5), "fails", 3)])
+def test_one_timing_does_not_decide(timings, state, seconds):
+    result = run_check(timed(*timings), Checks(repro_command="work", faster_than=2))
+    assert (result.state, result.seconds) == (state, seconds)
+
+
+def test_a_proof_of_slowness_shows_before_and_after(repo):
+    repo.commit(FILES)
+
+    def view(changes, **_):
+        return nullcontext(timed(*[0.5 if changes["calc.py"] == b"quick" else 3] * 3))
+
+    workshop, checks = SimpleNamespace(project=repo.project, view=view), Checks(repro_command="work", faster_than=2)
+    found = run_experiment(workshop, checks, {"calc.py": b"quick"}, "calc.py", progress=str, cancel=threading.Event())
+    assert found.result == "proven" and "3.00 s before and 0.50 s after" in found.summary
