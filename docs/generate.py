@@ -9,8 +9,11 @@ import click
 from pydantic import TypeAdapter
 
 from gsd_debug.agents.lab.judging.verdict import Comparison
+from gsd_debug.orchestrator.cli.add_todo import WrittenTodo
 from gsd_debug.orchestrator.cli.commands import COMMANDS, gsd
 from gsd_debug.orchestrator.cli.failure import Failure
+from gsd_debug.orchestrator.cli.plan_phase import WrittenPlan
+from gsd_debug.orchestrator.health import Health
 from gsd_debug.orchestrator.loop.report import LoopReport
 from gsd_debug.orchestrator.loop.text import Plan
 from gsd_debug.orchestrator.outcome import SessionRow, SessionSummary
@@ -26,6 +29,9 @@ SCHEMAS: dict[str, tuple[object, str]] = {
     "loop-plan": (Plan, "`loop plan`"),
     "loop-compare": (Comparison, "`loop compare`, `loop guard`"),
     "loop-report": (LoopReport, "`loop report`"),
+    "plan-phase": (WrittenPlan, "`plan-phase`"),
+    "add-todo": (WrittenTodo, "`add-todo`"),
+    "health": (Health, "`health`"),
     "failure": (Failure, "Any command that fails before it has a result"),
     "baseline": (Baseline, "The file `.debug/baseline.json`"),
 }
