@@ -1,12 +1,16 @@
 """How high the faulty function ranks on real bugs, with no model, and how long that takes.
 
     python -m benchmarks.localisation [--half tuning|reporting] [--symptom-only] [NAME...]
+    python -m benchmarks.localisation --half tuning --rerank
 
 The instruments get the bug's failing tests and its one-line symptom; with --symptom-only they choose the targets
-themselves. A tie counts against us. Plain Ochiai gets a recording of the whole suite, outside the timing.
+themselves. A tie counts against us. The textbook rankings get a recording of the whole suite, made outside the timing
+and saved in the bugs' cache. --rerank ranks from those recordings alone, which is quick enough for tuning.
 """
 
 import math
+import os
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -18,62 +22,130 @@ from pathlib import Path
 from statistics import median
 
 import click
+from pydantic import TypeAdapter
 
-from benchmarks.bugs import Bug, all_bugs, checkout
-from gsd_debug.agents.lab.containment.place import Workshop
+from benchmarks.bugs import CACHE, Bug, all_bugs, checkout
 from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.evidence.checkout import Checkout, is_product
+from gsd_debug.agents.lab.evidence.failure import Failure
 from gsd_debug.agents.lab.evidence.instruments import Instruments
-from gsd_debug.agents.lab.evidence.recording import Plan, record_tests
+from gsd_debug.agents.lab.evidence.recording import Plan, Recording, record_tests
 from gsd_debug.agents.lab.evidence.spectrum import function_of, line_of, moves
+from gsd_debug.agents.lab.evidence.suspects import Case, rank
+from gsd_debug.agents.lab.evidence.symptom import Symptom
 from gsd_debug.agents.lab.judging.checks import Checks
-from gsd_debug.state.findings import Findings
+from gsd_debug.state.findings import Suspect
 from gsd_debug.state.project import Project
 from gsd_debug.state.session import Symptoms
 
 TARGETS = {1: 0.65, 3: 0.80, 5: 0.85}
 TIME_TARGET = 2.5
 OURS = "gsd"
+FAILURES_AND_PASSES = TypeAdapter(tuple[list[Failure], list[Recording]])
+
+Scores = dict[str, float]  # By `file::function`.
 
 
 @dataclass(frozen=True)
-class Trial:
-    ranks: dict[str, float]  # By method.
-    plain_seconds: float
-    seconds: float
-    measuring_seconds: float  # Without the search for flaky failures, bisect and the ranking.
+class Seconds:
+    wall: float
+    cpu: float  # Child processes included. On a busy machine it is the steadier of the two.
+
+    @classmethod
+    def now(cls) -> "Seconds":
+        return cls(time.monotonic(), sum(os.times()[:4]))
+
+    def elapsed(self) -> "Seconds":
+        now = self.now()
+        return Seconds(now.wall - self.wall, now.cpu - self.cpu)
+
+
+@dataclass(frozen=True)
+class LiveRun:
+    suspects: list[Suspect]
     targets_right: bool
+    took: Seconds
+    plain: Seconds
 
 
-def try_bug(bug: Bug, *, symptom_only: bool) -> Trial:
+def run_instruments(bug: Bug, *, symptom_only: bool) -> LiveRun:
     with tempfile.TemporaryDirectory(prefix="gsd-localisation-") as scratch:
         root = Path(scratch).resolve()
         command = checkout(bug, root)
+        time.sleep(2.1)  # Bytecode that is written sooner after its source is not trusted.
         plain_run(command, root)  # Writes the bytecode that anyone who has run the tests already has.
-        plain_seconds = plain_run(command, root)
+        plain = plain_run(command, root)
         checks = Checks(command, () if symptom_only else tuple(bug.failing))
-        started = time.monotonic()
-        with open_workshop(Project.find(root)) as workshop:
+        started = Seconds.now()
+        # A sandbox would keep its processes' CPU time from us.
+        with open_workshop(Project.find(root), sandbox="off") as workshop:
             instruments = Instruments(workshop, checks, seconds=120, progress=lambda _: None, cancel=threading.Event())
             instruments.measure()
-            measured = time.monotonic()
             findings = instruments.conclude(bug.symptom, Symptoms(), may_bisect=lambda: True)
-            finished = time.monotonic()
-            scores = {
-                OURS: {f"{suspect.file}::{suspect.function}": suspect.score for suspect in findings.suspects},
-                **({} if symptom_only else ochiai(workshop, checks)),
-                "Innermost frame": innermost_frames(findings, Checkout(workshop.project)),
-            }
-    ranks = {method: worst_rank(each, bug.faulty) for method, each in scores.items()}
-    return Trial(
-        ranks, plain_seconds, finished - started, measured - started, set(findings.targets) == set(bug.failing)
+        return LiveRun(findings.suspects, set(findings.targets) == set(bug.failing), started.elapsed(), plain)
+
+
+def plain_run(command: str, root: Path) -> Seconds:
+    started = Seconds.now()
+    subprocess.run(f"{command} --continue-on-collection-errors", shell=True, cwd=root, capture_output=True)
+    return started.elapsed()
+
+
+def saved_case(bug: Bug) -> tuple[Checkout, Case]:
+    """The bug's tree and a recording of its whole suite, made on first use. Delete the folder to record again."""
+    folder = CACHE / "recorded" / bug.name
+    root, saved = folder / "tree", folder / "recording.json"
+    if not saved.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        checks = Checks(checkout(bug, root), tuple(bug.failing))
+        with open_workshop(Project.find(root)) as workshop, workshop.view() as view:
+            run, recordings = record_tests(view, checks, (), Plan(60, checks.targets, allowance=checks.timeout))
+        by_test, source = {recording.test: recording for recording in recordings}, Checkout(Project.find(root))
+        failures = [
+            Failure.of_test(each, by_test.get(each.id), source) for each in run.failures if each.id in bug.failing
+        ]
+        saved.write_bytes(FAILURES_AND_PASSES.dump_json((failures, [each for each in recordings if not each.failed])))
+    source = Checkout(Project.find(root))
+    return source, Case(
+        Symptom.read(bug.symptom, Symptoms(), source), *FAILURES_AND_PASSES.validate_json(saved.read_bytes())
     )
 
 
-def plain_run(command: str, root: Path) -> float:
-    started = time.monotonic()
-    subprocess.run(f"{command} --continue-on-collection-errors", shell=True, cwd=root, capture_output=True)
-    return time.monotonic() - started
+def ochiai(source: Checkout, case: Case, *, by_line: bool) -> Scores:
+    """The textbook ranking. By line, a function takes its best line's score."""
+    failing = [failure.recording for failure in case.failures if failure.recording]
+    failed, passed = (
+        Counter(
+            element
+            for recording in group
+            for element in {(function_of(move, source), line_of(move) * by_line) for move in moves(recording.steps)}
+        )
+        for group in (failing, case.passing)
+    )
+    scores: Scores = {}
+    for (function, line), count in failed.items():
+        name = f"{function.file}::{function.name}"
+        scores[name] = max(scores.get(name, 0), count / math.sqrt(len(failing) * (count + passed[function, line])))
+    return scores
+
+
+def innermost_frames(source: Checkout, case: Case) -> Scores:
+    traces = [trace for failure in case.failures for trace in failure.traces]
+    frames = [frame for trace in traces for frame in reversed(trace.frames) if is_product(frame.file)]
+    names = dict.fromkeys(f"{frame.file}::{source.function_at(frame.file, frame.line).name}" for frame in frames)
+    return {name: -place for place, name in enumerate(names)}
+
+
+def ranks_of(bug: Bug, live: LiveRun | None) -> dict[str, float]:
+    source, case = saved_case(bug)
+    suspects = live.suspects if live else rank(source, case)
+    scores = {
+        OURS: {f"{suspect.file}::{suspect.function}": suspect.score for suspect in reversed(suspects)},
+        "Ochiai over functions": ochiai(source, case, by_line=False),
+        "Ochiai over lines": ochiai(source, case, by_line=True),
+        "Innermost frame": innermost_frames(source, case),
+    }
+    return {method: worst_rank(each, bug.faulty) for method, each in scores.items()}
 
 
 def worst_rank(scores: Mapping[str, float], faulty: list[str]) -> float:
@@ -84,74 +156,57 @@ def worst_rank(scores: Mapping[str, float], faulty: list[str]) -> float:
     return 1 + sum(score >= best for name, score in scores.items() if name not in faulty)
 
 
-def ochiai(workshop: Workshop, checks: Checks) -> dict[str, dict[str, float]]:
-    """The textbook rankings, from a recording of the whole suite."""
-    source = Checkout(workshop.project)
-    with workshop.view() as view:
-        _, recordings = record_tests(view, checks, (), Plan(60, checks.targets, allowance=checks.timeout))
-    failing = [recording for recording in recordings if recording.failed and recording.test in checks.targets]
-    passing = [recording for recording in recordings if not recording.failed]
-    rankings: dict[str, dict[str, float]] = {}
-    for method, by_line in (("Ochiai over functions", False), ("Ochiai over lines", True)):
-        failed, passed = (
-            Counter(
-                element
-                for recording in group
-                for element in {(function_of(move, source), line_of(move) * by_line) for move in moves(recording.steps)}
-            )
-            for group in (failing, passing)
-        )
-        scores = rankings[method] = {}
-        for (function, line), count in failed.items():
-            name = f"{function.file}::{function.name}"
-            scores[name] = max(scores.get(name, 0), count / math.sqrt(len(failing) * (count + passed[function, line])))
-    return rankings
+def report_ranks(ranks: list[dict[str, float]]) -> None:
+    def row(label: str, cells: list[str]) -> None:
+        click.echo(f"{label:24}" + "".join(f"{cell:>16}" for cell in cells))
+
+    hits = {method: [sum(each[method] <= places for each in ranks) for places in TARGETS] for method in ranks[0]}
+    row("", [f"top {places}" for places in TARGETS])
+    for method, counts in hits.items():
+        row(method, [f"{count / len(ranks):.0%} ({count})" for count in counts])
+    goals = zip(TARGETS.values(), hits[OURS], strict=True)
+    row("Target", [f"{goal:.0%} {'met' if count / len(ranks) >= goal else 'missed'}" for goal, count in goals])
 
 
-def innermost_frames(findings: Findings, source: Checkout) -> dict[str, float]:
-    frames = [frame for trace in findings.traces for frame in reversed(trace.frames) if is_product(frame.file)]
-    names = dict.fromkeys(f"{frame.file}::{source.function_at(frame.file, frame.line).name}" for frame in frames)
-    return {name: -place for place, name in enumerate(names)}
-
-
-def report(trials: list[Trial], *, symptom_only: bool) -> None:
-    click.echo(f"\n{'':24}" + "".join(f"{f'top {places}':>16}" for places in TARGETS))
-    for method in trials[0].ranks:
-        hits = [sum(trial.ranks[method] <= places for trial in trials) for places in TARGETS]
-        click.echo(f"{method:24}" + "".join(f"{f'{hit / len(trials):.0%} ({hit})':>16}" for hit in hits))
-    met = [
-        sum(trial.ranks[OURS] <= places for trial in trials) / len(trials) >= goal for places, goal in TARGETS.items()
-    ]
-    verdicts = [f"{goal:.0%} {'met' if ok else 'missed'}" for goal, ok in zip(TARGETS.values(), met, strict=True)]
-    click.echo(f"{'Target':24}" + "".join(f"{verdict:>16}" for verdict in verdicts))
-    ratio = median(trial.seconds / trial.plain_seconds for trial in trials)
-    measuring = median(trial.measuring_seconds / trial.plain_seconds for trial in trials)
+def report_time(runs: list[LiveRun]) -> None:
+    wall = median(run.took.wall / run.plain.wall for run in runs)
+    cpu = median(run.took.cpu / run.plain.cpu for run in runs)
     click.echo(
-        f"\nMedian time of all instruments: {ratio:.1f}x one plain run; target {TIME_TARGET}x "
-        f"{'met' if ratio <= TIME_TARGET else 'missed'}. Of that, the suite and the recording: {measuring:.1f}x.\n"
-        f"Median seconds: {median(trial.seconds for trial in trials):.1f}, "
-        f"against {median(trial.plain_seconds for trial in trials):.1f}."
+        f"\nMedian time of all instruments: {wall:.1f}x one plain run ({cpu:.1f}x its CPU time); "
+        f"target {TIME_TARGET}x {'met' if wall <= TIME_TARGET else 'missed'}.\n"
+        f"Median seconds: {median(run.took.wall for run in runs):.1f}, "
+        f"against {median(run.plain.wall for run in runs):.1f}."
     )
-    if symptom_only:
-        click.echo(f"Exactly the bug's tests were the targets in {sum(trial.targets_right for trial in trials)}.")
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option("--half", type=click.Choice(["tuning", "reporting"]), default="reporting")
 @click.option("--symptom-only", is_flag=True, help="Do not name the failing tests.")
-def main(names: tuple[str, ...], half: str, symptom_only: bool) -> None:
+@click.option("--rerank", is_flag=True, help="Rank from the saved recordings, and time nothing.")
+def main(names: tuple[str, ...], half: str, symptom_only: bool, rerank: bool) -> None:
     bugs = [bug for bug in all_bugs() if (bug.name in names if names else bug.half == half)]
     if not bugs:
         raise click.UsageError("No bug has such a name. `python -m benchmarks.bugs list` shows them.")
-    trials: list[Trial] = []
+    if rerank and symptom_only:
+        raise click.UsageError("The saved recordings are of the named tests, so --rerank excludes --symptom-only.")
+    ranks: list[dict[str, float]] = []
+    runs: list[LiveRun] = []
     for bug in bugs:
-        trials.append(trial := try_bug(bug, symptom_only=symptom_only))
-        click.echo(
-            f"{bug.name:36} rank {trial.ranks[OURS]:<4} {trial.seconds:5.1f} s, plain {trial.plain_seconds:.1f} s"
+        live = None if rerank else run_instruments(bug, symptom_only=symptom_only)
+        runs += filter(None, [live])
+        ranks.append(ranks_of(bug, live))
+        times = (
+            live
+            and f"{live.took.wall:5.1f} s ({live.took.cpu:.1f} CPU), plain {live.plain.wall:.1f} s ({live.plain.cpu:.1f})"
         )
-    click.echo(f"\n{len(bugs)} bugs from {len({bug.project for bug in bugs})} projects")
-    report(trials, symptom_only=symptom_only)
+        click.echo(f"{bug.name:36} rank {ranks[-1][OURS]:<4} {times or ''}".rstrip())
+    click.echo(f"\n{len(bugs)} bugs from {len({bug.project for bug in bugs})} projects\n")
+    report_ranks(ranks)
+    if runs:
+        report_time(runs)
+    if symptom_only:
+        click.echo(f"Exactly the bug's tests were the targets in {sum(run.targets_right for run in runs)}.")
 
 
 if __name__ == "__main__":

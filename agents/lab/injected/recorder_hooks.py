@@ -29,8 +29,11 @@ class _AfterImport:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
         callback = self._callbacks.pop(name, None)
-        spec: Any = importlib.util.find_spec(name) if callback else None
-        if callback and spec and spec.loader:
+        if not callback:
+            return None
+        spec: Any = importlib.util.find_spec(name)
+        self._callbacks[name] = callback  # `python -m unittest` finds the module once before it imports it.
+        if spec and hasattr(spec.loader, "path"):  # A loader of this one file.
             execute = spec.loader.exec_module
 
             def exec_module(module: Any) -> None:
