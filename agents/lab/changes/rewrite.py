@@ -28,19 +28,21 @@ def read_saved(path: Path) -> bytes | None:
 
 
 def rewrite(path: Path, transform: Callable[[bytes | None], bytes | None], *, mode: int | None = None) -> None:
-    """Replace the file by `transform` of its content, again if a save gets in between. `mode` is for a new file."""
-    while True:
-        old = read_saved(path)
-        new = transform(old)
-        if new == old or _swap(path, old, new, mode):
-            return
+    """Apply `transform` to the file's content, keeping a save that gets in between. `mode` is for a new file."""
+    old = read_saved(path)
+    new, first_try = transform(old), True
+    # Only the first try waits for the disk, or an editor that saves often would overtake every one.
+    while new != old and not _swap(path, old, new, mode, flush=first_try):
+        now = read_saved(path)
+        merged = carry_over(old, new, now)
+        old, new, first_try = now, merged.content if merged.clean else transform(now), False
 
 
 def draft_of(path: Path) -> Path:
     return path.with_name(DRAFT_PATTERN.replace("*", "fix"))
 
 
-def _swap(path: Path, old: bytes | None, new: bytes | None, mode: int | None) -> bool:
+def _swap(path: Path, old: bytes | None, new: bytes | None, mode: int | None, *, flush: bool) -> bool:
     draft = draft_of(path)
     with ExitStack() as stack:
         try:
@@ -49,7 +51,7 @@ def _swap(path: Path, old: bytes | None, new: bytes | None, mode: int | None) ->
             return False
         if new is not None:
             stack.callback(draft.unlink, missing_ok=True)
-            _write_draft(draft, new, os.fstat(replaced.fileno()) if replaced else None, mode)
+            _write_draft(draft, new, os.fstat(replaced.fileno()) if replaced else None, mode, flush=flush)
         if _read(path) != old:
             return False
         if new is None:
@@ -85,7 +87,7 @@ def _has_writer(file: BinaryIO) -> bool:
     return False
 
 
-def _write_draft(draft: Path, content: bytes, like: os.stat_result | None, mode: int | None) -> None:
+def _write_draft(draft: Path, content: bytes, like: os.stat_result | None, mode: int | None, *, flush: bool) -> None:
     draft.parent.mkdir(parents=True, exist_ok=True)
     draft.unlink(missing_ok=True)
     with draft.open("xb") as file:
@@ -94,8 +96,9 @@ def _write_draft(draft: Path, content: bytes, like: os.stat_result | None, mode:
         if (mode := like.st_mode if like else mode) is not None:
             draft.chmod(mode & 0o7777)
         file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+        if flush:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def _read(path: Path) -> bytes | None:
