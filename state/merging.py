@@ -5,7 +5,7 @@ changes nothing that the program vouches for: the status, the proof, the command
 """
 
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, cast
 
 from .debug_file.slots import Data
 
@@ -28,9 +28,9 @@ def merge(base: Data, ours: Data, theirs: Data) -> Data:
 def _merge(base: Any, ours: Any, theirs: Any) -> Any:
     if theirs in (base, ours, ""):
         return ours
-    if type(base) is dict:
+    if isinstance(base, dict):
         return {key: _merge(base[key], ours[key], theirs[key]) for key in ours}
-    return _merge_lists(base, ours, theirs) if type(base) is list else theirs
+    return _merge_lists(cast("list[Any]", base), ours, theirs) if isinstance(base, list) else theirs
 
 
 def _merge_lists(base: list[Any], ours: list[Any], theirs: list[Any]) -> list[Any]:

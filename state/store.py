@@ -2,14 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from difflib import get_close_matches
 from pathlib import Path
 
-from . import knowledge_base
 from .debug_file.file import DebugFile
 from .debug_file.leftovers import warnings
 from .errors import GsdError, Locked, Unavailable, UsageError
@@ -19,13 +17,11 @@ from .open_session import OpenSession, this_minute, within_limit
 from .project import Project
 from .redaction import redact_changes
 from .session import Session
+from .session_files import CLOSED_FOLDERS, SessionFile, find_session_file, session_files
 from .slugs import comparable, slugify
-from .text import one_line, read_bytes
+from .text import read_bytes
 
 __all__ = ["Listing", "OpenSession", "SessionStore", "Stored"]
-
-_CLOSED_FOLDERS = ("resolved", "archived", "archive")
-_NOT_SESSIONS = (knowledge_base.FILE_NAME, "knowledge_base.md", "readme.md")
 
 
 @dataclass(frozen=True)
@@ -43,13 +39,6 @@ class Listing:
     unreadable: list[tuple[str, str]]  # Each file, and why.
 
 
-@dataclass(frozen=True)
-class _Entry:
-    slug: str
-    file: str
-    is_closed: bool  # By its folder.
-
-
 class SessionStore:
     def __init__(self, project: Project, redact: Callable[[str], str] = str) -> None:
         self._project, self._redact = project, redact
@@ -58,7 +47,7 @@ class SessionStore:
         """Never waits. A `brief` session holds only its status, checkpoint, description, dates and focus."""
         sessions: list[Stored] = []
         unreadable: list[tuple[str, str]] = []
-        for entry in self._entries(closed=resolved):
+        for entry in session_files(self._project, closed=resolved):
             try:
                 sessions.append(self._stored(entry, brief=brief))
             except UsageError as error:
@@ -69,14 +58,14 @@ class SessionStore:
 
     def read(self, slug: str) -> Stored:
         """By its slug, its path, or the start of its slug."""
-        return self._stored(self._find(slug))
+        return self._stored(find_session_file(self._project, slug))
 
     @contextmanager
     def create(self, session: Session) -> Generator[OpenSession]:
         """Save a new session under a slug made from its description, and hold it."""
         now = this_minute()
         data = redact_changes(None, session.model_dump(), self._redact) | {"created": now, "updated": now}
-        taken = {comparable(entry.slug) for entry in self._entries(closed=True)}
+        taken = {comparable(entry.slug) for entry in session_files(self._project, closed=True)}
         for slug in numbered(slugify(data["description"])):
             with ExitStack() as stack:
                 if comparable(slug) in taken or not self._claim(slug, stack):
@@ -90,10 +79,10 @@ class SessionStore:
     @contextmanager
     def open(self, slug: str, *, closing: bool = False) -> Generator[OpenSession]:
         """Hold an active session. With `closing`, also one that says resolved and was never moved."""
-        wanted = self._find(slug)
+        wanted = find_session_file(self._project, slug)
         slug = wanted.slug
         with hold(self._lock(slug), f"the session {slug}"):
-            entry = self._find(wanted.file)  # The last holder may have closed it.
+            entry = find_session_file(self._project, wanted.file)  # The last holder may have closed it.
             file = self._load(entry)
             if entry.is_closed or (file.data["status"] == "resolved" and not closing):
                 raise UsageError(
@@ -104,7 +93,7 @@ class SessionStore:
 
     def file_of(self, slug: str) -> str:
         """Where the session is, or would be if it were saved."""
-        known = (entry.file for entry in self._entries(closed=True) if entry.slug == slug)
+        known = (entry.file for entry in session_files(self._project, closed=True) if entry.slug == slug)
         return next(known, self._project.relative(self._project.sessions_dir / f"{slug}.md"))
 
     def in_use(self, slug: str) -> bool:
@@ -132,7 +121,7 @@ class SessionStore:
             stack.enter_context(hold(self._lock(slug), f"the session {slug}"))
         except Locked:
             return False
-        folders = [self._project.sessions_dir / folder for folder in (".", *_CLOSED_FOLDERS)]
+        folders = [self._project.sessions_dir / folder for folder in (".", *CLOSED_FOLDERS)]
         return not any(os.path.lexists(folder / f"{slug}.md") for folder in folders)
 
     def _lock(self, slug: str) -> Path:
@@ -142,39 +131,7 @@ class SessionStore:
         except OSError as error:
             raise Unavailable(f"Cannot write {error.filename}: {error.strerror}.") from error
 
-    def _entries(self, *, closed: bool) -> Iterator[_Entry]:
-        top = self._project.relative(self._project.sessions_dir)
-        for folder in [top, *(f"{top}/{name}" for name in _CLOSED_FOLDERS if closed)]:
-            try:
-                with os.scandir(self._project.root / folder) as found:
-                    names = sorted(entry.name for entry in found if entry.is_file() or entry.is_symlink())
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except OSError as error:
-                raise Unavailable(f"Cannot read {folder}: {error.strerror}.") from error
-            for name in names:
-                if name.lower().endswith(".md") and name.lower() not in _NOT_SESSIONS and not name.startswith("."):
-                    yield _Entry(name[:-3], f"{folder}/{name}", folder != top)
-
-    def _find(self, wanted: str) -> _Entry:
-        entries = list(self._entries(closed=True))
-        name = comparable(wanted.strip().rpartition("/")[2]).removesuffix(".md")
-        is_closed_path = wanted.rpartition("/")[0].endswith(_CLOSED_FOLDERS)
-        entries = [entry for entry in entries if entry.is_closed or not is_closed_path]
-        if exact := [entry for entry in entries if comparable(entry.slug) == name]:
-            return next((entry for entry in exact if wanted in (entry.slug, entry.file)), exact[0])
-        starting = [entry for entry in entries if name and comparable(entry.slug).startswith(name)]
-        starting = [entry for entry in starting if not entry.is_closed] or starting
-        if len(starting) == 1:
-            return starting[0]
-        if starting:
-            slugs = ", ".join(entry.slug for entry in starting[:8]) + (", ..." if len(starting) > 8 else "")
-            raise UsageError(f"'{one_line(wanted)}' is ambiguous: it could be {slugs}.")
-        near = get_close_matches(name[:100], [entry.slug for entry in entries], n=1)
-        hint = f"Did you mean {near[0]}?" if near else "See gsd debug list --all."
-        raise UsageError(f"No debug session is called '{one_line(wanted)}'. {hint}")
-
-    def _load(self, entry: _Entry) -> DebugFile:
+    def _load(self, entry: SessionFile) -> DebugFile:
         path = self._project.root / entry.file
         try:
             file = DebugFile(read_bytes(path), entry.slug)
@@ -184,7 +141,7 @@ class SessionStore:
             raise UsageError(f"{entry.file} {refusal}.")
         return file
 
-    def _stored(self, entry: _Entry, *, brief: bool = False) -> Stored:
+    def _stored(self, entry: SessionFile, *, brief: bool = False) -> Stored:
         file = self._load(entry)
         session = file.brief() if brief else file.session()
         if entry.is_closed:
@@ -192,7 +149,7 @@ class SessionStore:
         touched = session.updated or session.created or self._modified(entry)
         return Stored(session, entry.file, session.status != "resolved", touched, tuple(warnings(file.document)))
 
-    def _modified(self, entry: _Entry) -> datetime:
+    def _modified(self, entry: SessionFile) -> datetime:
         try:
             return datetime.fromtimestamp((self._project.root / entry.file).stat().st_mtime)
         except OSError:

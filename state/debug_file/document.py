@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
-from .entries import Entries, Item, IterationRows
-from .layouts import ADDED, NOTES, OURS, WORKFLOW, Field, Layout, Part
-from .outline import HEADER, Block, Heading, Section, cut_sections, indent, indentation, scan
+from .entries import Entries, Item
+from .layout import Field, Part
+from .layouts import ADDED, NOTES, OURS, WORKFLOW, layout_of
+from .lists import IterationRows
+from .outline import HEADER, Block, Section, cut_sections, indent, indentation, scan
 from .reading import read_blocks
 from .spelling import FIELD, key_of, plain_key, write_field, write_prose
 
@@ -18,7 +20,7 @@ class Document:
     def __init__(self, text: str) -> None:
         """`text` ends with a line end."""
         headings, _, self.has_conflict = scan(text)
-        self.layout = _layout_of(text, headings)
+        self.layout = layout_of(text, headings)
         self.sections = cut_sections(text, headings, self.layout.name_of)
 
     def pieces(self) -> list[str]:
@@ -97,9 +99,9 @@ class Document:
     def _add(self, slot: str, value: Any) -> None:
         homes = self.layout.homes[slot]
         part = next((home for home in homes if home.title != HEADER), homes[0])
-        if self.layout is WORKFLOW and slot in ("status", "description", "created", "updated"):
-            if slot == "status" or self._front_matter_end():
-                return self._add_to_front_matter(_field(homes[0], slot), value)
+        in_front = slot == "status" or (slot in ("description", "created", "updated") and self._front_matter_end())
+        if self.layout is WORKFLOW and in_front:
+            return self._add_to_front_matter(_field(homes[0], slot), value)
         section = self._section(part)
         if not part.fields:
             return self._append(section, Block(write_prose(value), slot, value, is_prose=True))
@@ -134,16 +136,15 @@ class Document:
 
     def _rewrite(self, section: Section, block: Block, value: Any) -> None:
         part, label = self.layout.parts[section.name or ""], FIELD.match(block.raw)
-        if value is None and (block.is_prose or not (part.yaml or part.title == "Symptoms")):
-            return self._remove(section, block)
-        if block.is_prose or not label:
-            block.raw = write_prose(value)
-        else:
+        if label and not block.is_prose and (value is not None or part.yaml or part.title == "Symptoms"):
             block.raw = self._spell(part, _field(part, block.slot or ""), label[0], value)
             blocks = self.blocks(section)
             _end_line(blocks, blocks.index(block))
+        elif value is None:
+            self._remove(section, block)
+        else:
+            block.raw = write_prose(value)
         block.value = value
-        return None
 
     def _remove(self, section: Section, block: Block) -> None:
         self.blocks(section).remove(block)
@@ -232,19 +233,3 @@ def _end_line(blocks: list[Block], index: int) -> None:
     """Start a block on a line of its own, which a field that a formatter joined to the one before lacks."""
     if index and not blocks[index - 1].raw.endswith("\n"):
         blocks[index - 1].raw = blocks[index - 1].raw.rstrip(" ").removesuffix("\n") + "\n"
-
-
-_OUR_FORMAT = re.compile(r"^[ *-]{0,4}format\W{1,4}gsd-debug", re.MULTILINE | re.IGNORECASE)
-_OUR_HEADER = re.compile(r"^# Debug: [^\n]*+\s++Created: [^\n]*+\s++Status: ", re.MULTILINE | re.IGNORECASE)
-_FRONT_MATTER_STATUS = re.compile(r"\s*+---\s*?\n(?:(?!---)[^\n]*+\n)*?status:")
-
-
-def _layout_of(text: str, headings: list[Heading]) -> Layout:
-    first = next((heading.start for heading in headings if WORKFLOW.name_of(heading)), len(text))
-    if _OUR_FORMAT.search(text, 0, first):
-        return OURS
-    names = {WORKFLOW.name_of(heading) for heading in headings}
-    if names & {"Resolution", "Eliminated"} or _FRONT_MATTER_STATUS.match(text):
-        return WORKFLOW
-    tested = any(heading.title.strip().lower().startswith("hypotheses tested") for heading in headings)
-    return OURS if tested or _OUR_HEADER.search(text, 0, first) else WORKFLOW

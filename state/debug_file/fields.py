@@ -7,25 +7,31 @@ from .outline import chunks, is_filler
 from .spelling import FIELD, JOINED_KEY, key_of, plain_key
 
 _CLOSED_VALUE = re.compile(r"""\s*+(?:\[.*\]\s*+$|".*"\s*+$|[|>][+-]?\s*?\n\s)""", re.DOTALL)
+_OPEN_QUOTE = re.compile(r'\s*+"[^"]*+')
 
 
-def field_chunks(body: str, keys: Collection[str], *, run_on: bool) -> list[str]:
-    """With `run_on`, a value continues on lines that are not indented, and fields may share a line or a fence."""
+def field_chunks(body: str, keys: Collection[str], *, run_on: bool, quotes: bool = False) -> list[str]:
+    """With `run_on`, a value continues on lines that are not indented, and fields may share a line or a fence.
+
+    With `quotes`, only a quoted value does, up to its closing quote.
+    """
     groups: list[list[str]] = []
     blanks: list[str] = []
     field, value = None, ""  # The field that may go on, and the latest piece of its value.
+    in_quotes = False
     for chunk in chunks(body, lambda fence: run_on and _wraps_fields(fence, keys)):
         if not chunk.strip():
             blanks.append(chunk)
             continue
-        if field and _continues(field, value, chunk, keys, run_on=run_on, after_gap=bool(blanks)):
+        if field and _continues(field, value, chunk, keys, run_on=run_on or in_quotes, after_gap=bool(blanks)):
             groups[-1] += [*blanks, chunk]
-            value = chunk
+            value, in_quotes = chunk, in_quotes and not chunk.rstrip().endswith('"')
         else:
             groups += [blanks, [chunk]]
             field = FIELD.match(chunk)
             value = chunk[field.end() :] if field else ""
             field = None if _CLOSED_VALUE.match(value) else field
+            in_quotes = quotes and bool(_OPEN_QUOTE.fullmatch(value))
         blanks = []
     joined = ["".join(group) for group in [*groups, blanks] if group]
     missing = set(keys).difference(map(key_of, joined)) if run_on else None

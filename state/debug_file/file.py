@@ -75,11 +75,11 @@ class DebugFile:
             return
         if new["root_cause"] != old["root_cause"]:
             self._keep_displaced(old["root_cause"] or {}, new["root_cause"] or {})
+        if any(new[name] != old[name] for name in _STATE):
+            self._write_state(new)  # First, since it may make the front matter in which the dates belong.
         for name in _CONTENT:
             if new[name] != old[name]:
                 self._write(name, new[name])
-        if any(new[name] != old[name] for name in _STATE):
-            self._write_state(new)
         if document.layout is not OURS:
             document.set("format", _VERSION if self._has_added_sections() else None)
         elif not document.get("format"):
@@ -129,8 +129,7 @@ class DebugFile:
         return {"status": status, "unknown_status": word if is_unknown else None, "checkpoint": checkpoint}
 
     def _word(self) -> str:
-        written = self.document.get("status") or known_word(self._implied("status") or "")
-        return (written or "").partition("\n")[0]
+        return (self.document.get("status") or self._implied("status") or "").partition("\n")[0]
 
     def _keep_displaced(self, old: Data, new: Data) -> None:
         """A cause that cites no place is someone's own account, which ours must not erase."""

@@ -6,7 +6,8 @@ from ..text import one_line, printable
 from .document import Document
 from .layouts import OURS
 from .outline import HEADER, Block, Section, is_filler
-from .spelling import is_placeholder, key_of, read_field
+from .placeholders import is_placeholder
+from .spelling import key_of, read_field
 
 _SCAFFOLDING = re.compile(r"(?im)^(?:# debug(?: session)?:.*|\| # \| Hypothesis .*\n\|-.*|---[ \t\r]*+)$")
 

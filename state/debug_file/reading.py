@@ -3,9 +3,11 @@
 import re
 
 from .fields import field_chunks
-from .layouts import Field, Part
+from .layout import Field, Part
 from .outline import HEADER, Block, chunks, is_filler
 from .spelling import is_fenced, key_of, read_field, read_prose
+
+_NESTED_SECTION = re.compile(r"(?:symptoms|current_focus|resolution): *+\r?\n(?= ++\w++:)")
 
 
 def read_blocks(part: Part | None, body: str) -> list[Block]:
@@ -14,13 +16,26 @@ def read_blocks(part: Part | None, body: str) -> list[Block]:
         items = ((raw, entries.read(raw) if raw.strip() else None) for raw in entries.cut(body))
         return [Block(raw) if item is None else Block(raw, slot, item) for raw, item in items]
     if part and part.fields and not (part.prose and is_fenced(body) and body.lstrip("\r\n").startswith("  ")):
-        pieces = field_chunks(body, part.keys, run_on=part.yaml and part.title != HEADER)
+        pieces = (
+            _front_matter(part, body)
+            if part.yaml and part.title == HEADER
+            else field_chunks(body, part.keys, run_on=part.yaml)
+        )
         blocks = [_read_field(raw, part.keys.get(key_of(raw) or ""), part.yaml) for raw in pieces]
         if not part.prose or any(block.slot for block in blocks) or all(map(_is_margin, pieces)):
             return blocks
     if part and part.prose:
         return _read_prose(part.prose, body)
     return [Block(raw) for raw in chunks(body)]
+
+
+def _front_matter(part: Part, body: str) -> list[str]:
+    """The fields, with those that are nested under the name of a section."""
+    pieces: list[str] = []
+    for raw in field_chunks(body, part.keys, run_on=False, quotes=True):
+        label = _NESTED_SECTION.match(raw)
+        pieces += [label[0], *chunks(raw[label.end() :])] if label else [raw]
+    return pieces
 
 
 def _read_field(raw: str, field: Field | None, yaml: bool) -> Block:

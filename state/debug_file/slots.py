@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..session import Checkpoint, RootCause, Session
-from .entries import ITERATION_DETAILS, ITERATION_ROWS, Item
+from .entries import Item
+from .lists import ITERATION_DETAILS, ITERATION_ROWS
 
 Data = dict[str, Any]  # A session, dumped.
 

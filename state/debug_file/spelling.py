@@ -12,6 +12,7 @@ from itertools import dropwhile
 from ..markdown import fenced
 from ..text import decode
 from .outline import dedent, indent, indentation, is_filler, lines_of
+from .placeholders import is_placeholder
 
 FIELD = re.compile(
     r"(?P<lead>[ \t]*+(?:[-*+][ \t]++)?)(?P<bold>\*\*|__)?(?P<key>[^\W\d_][\w \\/()-]{0,40}?)"
@@ -22,13 +23,6 @@ GUARD = "&#x;"  # Reads as nothing. It keeps a value from being taken for a blan
 # Only this padded form is a reference of ours, so a bug report about `&#39;` or `&#x27;` reads as typed.
 _REFERENCE = re.compile(r"&#x((?:10|[1-9A-F])?[0-9A-F]{4})?;|[\udc80-\udcff]")
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff]|&(?=#x(?:[0-9A-F]{4,6})?;)")
-_PLACEHOLDER = re.compile(
-    r"[\W_]*+(?:(?:none|nothing|null|n/?a|tbd|todo|pending|unknown|empty|undetermined)(?: yet| so far)?"
-    r"|(?:not yet|to be|no) (?:\w+ )?(?:\w+ed|found|known)(?: yet)?|not (?:\w+ed|found|known) yet|no \w+(?: \w+)? yet"
-    r"|(?:pending|awaiting|under) (?:investigation|diagnosis)|待定|暂无|无)?[\W_]*+"
-    r"|[(\[](?:empty|none|pending|tbd|not yet|to be|filled)\b[^\n]{0,80}[)\]]",
-    re.IGNORECASE,
-)
 _FENCED = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+(\w*+)[ \t]*+")
 _STRUCTURE = re.compile(r"^(?:[ \t]*+(?:#|```|~~~|<|[=-]{3}|\||>{7})|\W*+[\w ]{1,25}\W{0,2}:)", re.MULTILINE)
 JOINED_KEY = re.compile(r"(?<=\s)(?:\*\*([A-Za-z\\_ ]{1,30}+)(?::\*\*|\*\*:)|([a-z]++(?:\\?_[a-z]++)?):)(?=\s)")
@@ -50,10 +44,6 @@ def _referred(match: re.Match[str]) -> str:
     if match[0][0] != "&":  # A Windows-1252 byte that strayed into a UTF-8 file.
         return decode(bytes([ord(match[0]) - 0xDC00])).text
     return chr(int(match[1], 16)) if match[1] else ""
-
-
-def is_placeholder(text: str) -> bool:
-    return len(text) < 100 and bool(_PLACEHOLDER.fullmatch(text))
 
 
 @lru_cache(maxsize=512)

@@ -25,6 +25,10 @@ _MEANINGS: dict[str, Status] = {
     "complete": "resolved",
     "completed": "resolved",
 }
+_GUESSES: dict[Status, str] = {
+    "fixed": r"(?:awaiting|pending|needs) (?:\w+ )?(?:verif|uat)|^fix (?:applied|implemented|deployed)|^fixed ",
+    "root_cause_found": r"^root cause (?:identified|confirmed)|^diagnosis complete",
+}
 _WORD = re.compile(r"[^\W_]++(?:[ _\\-]{1,2}[^\W_]++)*")
 
 AWAITING_VERIFICATION = Checkpoint(
@@ -43,13 +47,7 @@ def meaning(text: str) -> Status:
     if word := known_word(text):
         return _MEANINGS[plain_key(word)]
     key = plain_key(text[:200])
-    if re.search(r"(?:awaiting|pending|needs) (?:\w+ )?verif|^fix (?:applied|implemented)", key):
-        return "fixed"
-    return (
-        "root_cause_found"
-        if re.match("root cause (?:identified|confirmed)|diagnosis complete", key)
-        else "investigating"
-    )
+    return next((status for status, signs in _GUESSES.items() if re.search(signs, key)), "investigating")
 
 
 def workflow_word(status: Status, current: str | None) -> str:

@@ -6,21 +6,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from .dates import in_utc
-from .entries import (
-    BULLET,
-    OBSERVATION,
-    SOURCE,
-    STALE,
-    Detail,
-    Item,
-    read_details,
-    read_evidence,
-    read_hypothesis,
-    write_details,
-)
+from .entries import BULLET, Detail, Item, read_details, write_details
 from .fields import field_chunks
+from .lists import OBSERVATION, SOURCE, STALE, read_evidence, read_hypothesis
 from .outline import chunks, dedent, indent, is_filler, lines_of
-from .spelling import is_placeholder, key_of, read_field, unescape, write_field
+from .placeholders import is_placeholder
+from .spelling import key_of, read_field, unescape, write_field
 
 _EVIDENCE = [
     Detail("checked", "location"),
@@ -29,6 +20,8 @@ _EVIDENCE = [
 ]
 _KEYS = {"timestamp", "checked", "found", "finding", "observation", "implication", "hypothesis", "evidence", "reason"}
 _STALE_LINE = re.compile(r"^[ \t]++stale: yes\r?\n", re.MULTILINE)
+_RULED_OUT = re.compile(r"\b(?:ELIMINATED|REJECTED|RULED OUT|REFUTED)\b|\| (?:Eliminated|Rejected)|❌")
+_ROW_LABEL = re.compile(r"\**+[A-Z]?\d*+\**+")  # Such as `3` or `H2`.
 _TABLE_RULE = re.compile(r"\|[-:| \t]++\r?\n")
 
 
@@ -59,12 +52,13 @@ class _WorkflowEntries:
         if first.startswith("|"):
             cells = [cell.strip() for cell in first.strip("| \t").split("|")]
             is_head = bool(rest) and _TABLE_RULE.fullmatch(rest[0] + "\n")
-            return [] if is_head else [" - ".join(cell for cell in cells if cell and not cell.isdigit()) + "\n"]
+            return [] if is_head else [" - ".join(cell for cell in cells if not _ROW_LABEL.fullmatch(cell)) + "\n"]
         if not (BULLET.match(first) or first.startswith("#")) or is_filler(first):
             return []
         body = "\n".join([BULLET.sub("", first, count=1).lstrip("#").strip(), *dedent(rest), ""])
         pieces = [piece for piece in field_chunks(body, _KEYS, run_on=True) if piece.strip()]
-        return [_after_timestamp(piece) if key_of(piece) == "timestamp" else piece for piece in pieces]
+        is_alone = len(pieces) == 1
+        return [_after_timestamp(piece, is_alone) if key_of(piece) == "timestamp" else piece for piece in pieces]
 
     def _stamp(self) -> str:
         return f"timestamp: {in_utc(datetime.now())}\n"
@@ -75,13 +69,15 @@ def _without_trailing_blanks(group: list[str]) -> list[str]:
     return ["".join(group[:end]), *group[end:]] if end else group
 
 
-def _after_timestamp(piece: str) -> str:
-    return re.sub(r"^[^:]*+:\W*+(?:\d[\dTZ:.+-]*+ ?){0,2}[\s\"'—-]*+", "", piece, count=1)
+def _after_timestamp(piece: str, is_alone: bool) -> str:
+    """The finding that follows the date. Beside other fields, a word or two there only say when."""
+    rest = re.sub(r"^[^:]*+:[\s*\"']*+(?:\d[\dTZ:.+-]*+ ?){0,2}[\s\"';,—-]*+", "", piece, count=1)
+    return rest if is_alone or len(rest.split()) > 3 or not rest.isascii() else ""
 
 
 def _as_text(pieces: list[str]) -> str:
     def line(piece: str) -> str:
-        if (key := key_of(piece)) in _KEYS:
+        if (key := key_of(piece)) in (*_KEYS, "note", "result", "detail"):
             return f"{key}: {read_field(piece, yaml=True) or ''}"
         return unescape("\n".join(lines_of(piece)).strip())
 
@@ -95,7 +91,7 @@ class WorkflowEvidence(_WorkflowEntries):
         if "source" in stated and not "".join(others).strip():  # We wrote it.
             return defaults | stated
         text = _as_text(self._fields(_STALE_LINE.sub("", raw)))
-        if is_placeholder(text):
+        if all(is_placeholder(line.removeprefix(f"{key_of(line)}: ")) for line in text.split("\n")):
             return None
         read = read_evidence(text) if "\n" not in text else {"text": text}
         return defaults | read | {"stale": bool(_STALE_LINE.search(raw))}
@@ -130,7 +126,7 @@ class WorkflowHypotheses(_WorkflowEntries):
             item = read_hypothesis(headline)
             item["reason"] = "\n".join(filter(None, [item["reason"], _as_text(pieces[own_lines:])]))
             item["text"] = None if is_placeholder(headline) else item["text"]
-        if self._eliminated or re.search(r"\b(?:ELIMINATED|REJECTED|RULED OUT|REFUTED)\b|❌", raw):
+        if self._eliminated or _RULED_OUT.search(raw):
             item["state"] = "eliminated"
         elif re.search(r"(?<!NOT )\bCONFIRMED\b|✅", raw):
             item["state"] = "confirmed"

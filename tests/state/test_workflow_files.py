@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from gsd_debug.state.session import Evidence, Hypothesis
+from gsd_debug.state.debug_file.file import DebugFile
+from gsd_debug.state.session import Evidence, Hypothesis, Symptoms
 from gsd_debug.state.store import SessionStore
 from support.repo import SAMPLES
 from support.session_samples import typical
@@ -39,6 +40,84 @@ def test_public_files(repo, row):
     assert " ".join(session.next_action.split()[:6]) == row["next_action_first_6_words"]
     assert bool(session.root_cause) == (row["root_cause_stated"] == "yes")
     assert store_with(repo, PUBLIC / row["file"]).read("bug").session.status == row["status_ignoring_folder"]
+
+
+def read(text):
+    return DebugFile(text.encode(), "bug").session()
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "as_written"),
+    [
+        ("# Debug: x\n\n## Status: resolved\n\n## Symptoms\nSlow\n", "resolved", None),
+        ("# Debug: x\n\n## Status: Blocked\n", "investigating", "Blocked"),
+        ("# Debug: x\n\n## Status\n**Diagnosed** on Monday\n", "root_cause_found", None),
+        ("# Debug: Buttons do nothing [RESOLVED]\n", "resolved", None),
+        ("# Debug: The import is never resolved\n", "investigating", None),
+        ("# Bug\n\n| Field | Value |\n|---|---|\n| **Status** | fixing |\n", "fix_proposed", None),
+        ("## Problem\nSlow\n\n## About\n- **Status**: resolved\n", "resolved", None),
+        ("## Problem\nSlow\n\n## One\nStatus: resolved\n\n## Two\nStatus: open\n", "investigating", None),
+        ("---\nstatus: fixed_pending_uat\n---\n", "fixed", "fixed_pending_uat"),
+    ],
+)
+def test_a_status_is_found_wherever_it_is_shown_and_can_be_changed(text, status, as_written):
+    file = DebugFile(text.encode(), "bug")
+    assert (file.session().status, file.session().unknown_status) == (status, as_written)
+    file.update(file.data | {"status": "hypothesis_formed", "unknown_status": None, "checkpoint": None})
+    assert read(file.text).status == "hypothesis_formed"
+
+
+@pytest.mark.parametrize(
+    "blank",
+    [
+        *("null", "[]", "[empty until found]", "[pending investigation]", "(investigating)", "(ainda nenhuma)"),
+        *("TBD - need logs", "Unknown (needs a trace)", "None yet — one lead so far", "No cause found", "待定"),
+    ],
+)
+def test_a_placeholder_is_no_finding(blank):
+    session = read(
+        f"## Current Focus\nhypothesis: {blank}\n## Eliminated\n- hypothesis: {blank}\n"
+        f"## Evidence\n- timestamp: [when found]\n  found: {blank}\n## Resolution\nroot_cause: {blank}\n"
+    )
+    assert (session.hypothesis, session.hypotheses, session.evidence, session.root_cause) == ("", [], [], None)
+
+
+@pytest.mark.parametrize(
+    "cause", ["None is returned for a guest", "(1) a race (2) no lock", "[id].tsx is not routed", "No index is used"]
+)
+def test_a_finding_is_no_placeholder(cause):
+    assert read(f"## Resolution\nRoot cause found: {cause}\n").root_cause.summary == cause
+
+
+def test_front_matter_that_runs_on_or_nests():
+    session = read(
+        '---\ntrigger: "Two faults:\n1. no button\n2. no import"\nmode: find_root_cause_only\n'
+        'symptoms:\n  expected: "It loads"\n  error_messages: "Bad zip: no directory"\nstatus: diagnosed\n---\n'
+    )
+    assert (session.description, session.status) == ("Two faults: 1. no button 2. no import", "root_cause_found")
+    assert session.mode == "investigate_only"
+    assert session.symptoms == Symptoms(expected="It loads", errors="Bad zip: no directory")
+
+
+def test_translated_labels():
+    session = read("## 当前焦点\n假设：缓存过期\n下一步：清理\n## 症状\n实际：失败\n## 解决方案\n根本原因：键错误\n")
+    found = (session.hypothesis, session.next_action, session.symptoms.actual, session.root_cause.summary)
+    assert found == ("缓存过期", "清理", "失败", "键错误")
+
+
+def test_entries_in_other_shapes():
+    session = read(
+        "## Evidence\n- timestamp: 2026-08-26; The loop polls\n"
+        "- timestamp: 2026-08-26 later\n  note: >\n    Two\n    lines\n"
+        "## Hypotheses & Verification\n| ID | Hypothesis | Result |\n|---|---|---|\n| H1 | Wrong route | Rejected |\n"
+    )
+    assert [evidence.text for evidence in session.evidence] == ["The loop polls", "note: Two lines"]
+    assert session.hypotheses == [Hypothesis(text="Wrong route", state="eliminated", reason="Rejected")]
+
+
+def test_remarks_on_changed_files_are_not_files():
+    text = "## Resolution\nfiles_changed:\n  - a.js (two tests, one fix)\n  - app/(main)/b.tsx - new\n"
+    assert DebugFile(text.encode(), "bug").changed_files() == ["a.js", "app/(main)/b.tsx"]
 
 
 def test_the_template(repo):
