@@ -21,14 +21,13 @@ from .intermittent import Steadiness, study_failures
 from .measurements import Measurements
 from .memory import similar_sessions
 from .recent import commit_edits, recent_edits
-from .suspects import MOST_SUSPECTS, Case, rank
+from .suspects import Case, rank
 from .symptom import Symptom
 from .targets import bear_on, matching_symptom, named_by
 
 _MOST_FAILURES = 200  # Read closely, when the symptom is matched and the suspects are ranked.
 _MOST_TRACES = 12
 _EXCERPT = 2_000
-_UNRELATED = 0.25  # Scales the scores of suspects that only unrelated failures support.
 
 
 class Instruments:
@@ -70,17 +69,16 @@ class Instruments:
         """The findings, not yet redacted."""
         checkout, attempt = self._checkout, self._budget.attempt
         symptom = attempt("reading the symptoms", lambda: Symptom.read(description, symptoms, checkout)) or Symptom()
-        tests, related = attempt("choosing the target tests", lambda: self._choose(symptom)) or ([], True)
+        tests = attempt("choosing the target tests", lambda: self._choose(symptom)) or []
         targets = self._targets(tests)
-        # The repro command is the user's own word on the bug, and tests about something else must not blur it.
-        checks = replace(self._checks, targets=tuple(targets) if related or not self._checks.repro_command else ())
+        checks = replace(self._checks, targets=tuple(targets))
         steadiness = self._study(checks, symptom, symptoms.timeline)
         unsteady = steadiness.flaky or steadiness.order_dependent
         culprit = Culprit() if unsteady else self._bisect(checks, may_bisect)
         tests = [self._with_polluter(failure, steadiness) for failure in tests]
         others = [Failure(None, trace.error, [trace]) for trace in symptom.traces]
         others += filter(None, [self._measured.repro_failure, self._measured.command_failure])
-        suspects = attempt("ranking the suspects", lambda: self._suspects(symptom, tests, related, others, culprit))
+        suspects = attempt("ranking the suspects", lambda: self._suspects(symptom, tests, others, culprit))
         project = self._workshop.project
         leads = attempt("reading resolved sessions", lambda: similar_sessions(project, description, symptoms))
         return Findings(
@@ -117,25 +115,29 @@ class Instruments:
             for place, result in enumerate(results)
         ]
 
-    def _choose(self, symptom: Symptom) -> tuple[list[Failure], bool]:
-        """The target tests' failures, and whether they have to do with the symptom."""
+    def _choose(self, symptom: Symptom) -> list[Failure]:
+        """The target tests' failures."""
         candidates = self._candidates()
         failures = self._failures(candidates)
         if self._checks.targets or not failures:
-            return failures, True
+            return failures
         chosen = {failure.test for failure in matching_symptom(failures, symptom, self._checkout)}
         if not chosen:
-            related = bear_on(failures, symptom, self._measured.repro_failure, self._checkout)
-            if not related:
-                self._budget.note("No failing test seems to be about the symptom; what they point to ranks last.")
-            return failures, related
+            if bear_on(failures, symptom, self._measured.repro_failure, self._checkout):
+                return failures
+            names = ", ".join(result.id for result in candidates[:3]) + ", …" * (len(candidates) > 3)
+            self._budget.note(
+                f"No failing test runs the code that the symptom is about, so these are background: {names}. "
+                "Name one with --failing if it shows the bug."
+            )
+            return []
         if background := len(failures) - len(chosen):
             self._budget.note(
-                f"{background} of the {len(failures)} failing tests do not match the symptom: background."
+                f"Background, as they do not match the symptom: {background} of {len(failures)} failing tests."
             )
         results = [result for result in candidates if result.id in chosen]
         self._record([result.id for result in results])
-        return self._failures(results), True
+        return self._failures(results)
 
     def _targets(self, tests: Sequence[Failure]) -> list[str]:
         if self._checks.targets:
@@ -208,28 +210,14 @@ class Instruments:
         return replace(failure, recording=failure.recording.model_copy(update={"steps": steps}))
 
     def _suspects(
-        self, symptom: Symptom, tests: list[Failure], related: bool, others: list[Failure], culprit: Culprit
+        self, symptom: Symptom, tests: list[Failure], others: list[Failure], culprit: Culprit
     ) -> list[Suspect]:
         checkout, attempt, commit = self._checkout, self._budget.attempt, culprit.commit
         recent = attempt("reading recent changes", lambda: recent_edits(checkout)) or {}
         first_bad = (commit and attempt("reading the first bad commit", lambda: commit_edits(checkout, commit))) or {}
         failing = {failure.test for failure in tests}
         passing = [each for each in self._measured.recordings.values() if not each.failed and each.test not in failing]
-        case = Case(symptom, [*tests[:_MOST_FAILURES], *others], passing, recent, first_bad)
-        if related:
-            return rank(checkout, case)
-        own = replace(case, failures=others, first_bad=first_bad if self._checks.repro_command else {})
-        first = rank(checkout, own)[: MOST_SUSPECTS - 3]
-        scale = min([_UNRELATED, *(suspect.score for suspect in first)])
-        shown = {(suspect.file, suspect.function) for suspect in first}
-        last = [
-            each.model_copy(
-                update={"score": round(each.score * scale, 3), "reason": f"unrelated failure: {each.reason}"}
-            )
-            for each in rank(checkout, Case(Symptom(), tests[:_MOST_FAILURES], passing, recent))
-            if (each.file, each.function) not in shown
-        ]
-        return first + last[:3]
+        return rank(checkout, Case(symptom, [*tests[:_MOST_FAILURES], *others], passing, recent, first_bad))
 
     def _observations(self, targets: Sequence[str]) -> list[Observation]:
         measured = self._measured

@@ -187,7 +187,7 @@ class _Study:
             failing = [name for name, failed in histories.items() if failed[0]] or list(histories)
             subject = one_line(failing[0]) if len(failing) == 1 else f"{len(failing)} target tests"
             outcome = "failed" if histories[failing[0]][0] else "passed"
-            self.found.notes.append(f"{subject} {outcome} in all {runs} runs.")
+            self.found.notes.append(f"{subject} {outcome} in {'both' if runs == 2 else f'all {runs}'} runs.")
 
     def _tests_in(self, run: SuiteRun) -> list[str]:
         """The tests that the targets name, in the order in which they ran."""
@@ -223,7 +223,7 @@ def _worth_another(histories: Sequence[list[bool]], doubted: bool, started: floa
         return runs < _MOST_RUNS and spent < _MOST_SECONDS
     if doubted:
         return runs < _RUNS_FOR_A_RATE and spent < _MOST_SECONDS
-    return runs < _SPARE_RUNS and spent < spare_seconds
+    return runs < _SPARE_RUNS and spent + spent / max(runs - 1, 1) < spare_seconds
 
 
 def _failed(run: SuiteRun, tests: Sequence[str]) -> dict[str, bool]:

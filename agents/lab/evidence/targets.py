@@ -34,6 +34,8 @@ def named_by(targets: Sequence[str], failed: Sequence[Result]) -> list[Result]:
 
 def bear_on(failures: Sequence[Failure], symptom: Symptom, repro: Failure | None, checkout: Checkout) -> bool:
     """Whether tests that do not match the symptom by name may still be about it, going by the code that they run."""
+    if not repro and not any(failure.recording for failure in failures):  # Nothing shows what they run.
+        return True
     theirs = {function for failure in failures for function in _functions(failure, checkout)}
     shown = [Failure(None, traces=[trace]) for trace in symptom.traces] + ([repro] if repro else [])
     if ends := {origin for each in shown if (origin := each.origin())}:

@@ -70,25 +70,35 @@ _ERROR = re.compile(
     r"(?<![\w.(])(?<!raise )(?<!new )(?:[\w$]+\.)*\w*(?:Error|Exception|Failure|Exit|Interrupt|Group)(?: \[\w+\])?(?::? ?: .*|$)"
     r"|\b(?:panic|fatal error): .*|Assert\.\w+\(\) Failure.*"
 )
+_CAUSE = re.compile(r"Caused by: |\[cause\]: ")
 _NEXT_TRACE = re.compile(
-    r"Caused by: |goroutine \d+ \[|hread 0x|--- FAIL|●|\bFAIL\b|<<< |stack backtrace:|inner exception"
+    rf"{_CAUSE.pattern}|goroutine \d+ \[|hread 0x|--- FAIL|●|\bFAIL\b|<<< |stack backtrace:|inner exception"
 )
 _CALLER = re.compile(r"(?:\d+: +(?:0x\w+ - )?(\S.*?)(?:::h[0-9a-f]{16})?|(\S+)\([^()]*\))$")
 _GENERATED = re.compile(r"func\d+|\d+|MoveNext|lambda|_*ctor|closure|anonymous|module|init|h[0-9a-f]{16}")
 
 
 def parse_traces(text: str) -> list[PrintedTrace]:
-    """Every trace in `text`. Each exception of a chain or a group is a trace of its own."""
+    """Every trace in `text`. Each exception of a chain or a group is a trace of its own, and a cause comes first."""
     traces: list[PrintedTrace] = []
+    chain = 0  # Where the latest chain starts in `traces`.
+    wrappers: list[str] = []  # .NET names a chain's exceptions together, ahead of their frames.
     for order, before, frames, within, after in _blocks(_lines(text)):
         if order == "outermost first":
-            traces.append(PrintedTrace(_python_error(within, after), frames))
+            trace = PrintedTrace(_python_error(within, after), frames)
         elif order == "alone":
-            traces.append(PrintedTrace(one_line(" ".join(within + after[:1] * within[0].endswith(":"))), frames))
-        elif traces and before[-1:] and "stack backtrace:" in "".join(before):  # Rust's, of the panic just above.
+            trace = PrintedTrace(one_line(" ".join(within + after[:1] * within[0].endswith(":"))), frames)
+        elif traces and "stack backtrace:" in "".join(before):  # Rust's, of the panic just above.
             traces[-1].frames = frames[::-1]
+            continue
+        elif wrappers and "inner exception" in "".join(before):
+            trace = PrintedTrace(wrappers.pop(), frames[::-1])
         else:
-            traces.append(PrintedTrace(_error_before(before), frames[::-1]))
+            *wrappers, error = _errors_before(before)
+            trace = PrintedTrace(error, frames[::-1])
+        if order != "innermost first" or not any(map(_CAUSE.search, before)):
+            chain = len(traces)
+        traces.insert(chain, trace)
     return traces
 
 
@@ -169,7 +179,8 @@ def _python_error(within: Sequence[str], after: Sequence[str]) -> str:
     return one_line(next(iter(marked or plain or named), ""))
 
 
-def _error_before(before: Sequence[str]) -> str:
+def _errors_before(before: Sequence[str]) -> list[str]:
+    """At least one. The last is the one that the frames belong to."""
     recent = [line for line in before[-25:] if not re.match(r"\s*>?\s*\d*\s*\|", line)]  # Without quoted source.
-    named = [found[0] for line in recent if (found := _ERROR.search(line))]
-    return one_line(named[-1] if named else next((line for line in reversed(recent) if line.strip()), ""))
+    named = [found[0] for line in recent for part in line.split(" ---> ") if (found := _ERROR.search(part))]
+    return [*map(one_line, named or [next((line for line in reversed(recent) if line.strip()), "")])]

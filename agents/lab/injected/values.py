@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_REPR_SECONDS = 0.25
+_REPR_SECONDS = 1.0  # Enough for a sound `repr` on a busy machine.
 _MAX_LOCALS = 25
 _MAX_ITEMS = 12
 _DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
@@ -143,7 +143,9 @@ class _Brief(reprlib.Repr):
         _slow_types.add(kind)  # Until it has answered.
         try:
             text = repr(x)
-        except Exception as error:
+        except TooSlow:
+            raise
+        except BaseException as error:
             text = f"<{kind.__name__}: repr raised {type(error).__name__}>"
         _slow_types.discard(kind)
         return _shorten(text, self.limit)

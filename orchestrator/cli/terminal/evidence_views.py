@@ -13,6 +13,7 @@ from .lines import BLANK, Block, Line, Source, diff_lines, field, heading, line
 _SUSPECTS, _WITH_SOURCE, _TARGETS, _TRACES, _FRAMES, _LOCALS, _DIFF_ROWS = 5, 3, 5, 2, 3, 8, 40
 _AROUND = 2
 _BAR = 10
+_FAINT = 0.02  # A suspect below this score gets one line, without its source.
 
 
 class Excerpts:
@@ -63,20 +64,28 @@ def _suspects(suspects: Sequence[Suspect], excerpts: Excerpts) -> Iterator[Block
         yield line("No suspect yet. A failing test, --repro-command or a stack trace gives one.", lead=("  · ", "dim"))
         return
     yield from heading("Suspects")
-    for rank, suspect in enumerate(suspects[:_SUSPECTS], 1):
+    shown = suspects[:_SUSPECTS]
+    for rank, suspect in enumerate(shown, 1):
         filled = round(suspect.score * _BAR)
         yield line(
             ("█" * filled, "yellow"),
             ("░" * (_BAR - filled), "dim"),
-            f" {suspect.score:.2f}  ",
+            f" {_share(suspect.score):>3}  ",
             (suspect.function, "bold"),
             (f"  {suspect.file}:{suspect.line}", "cyan"),
             lead=f"  {rank}. ",
         )
+        if rank > 1 and suspect.score < _FAINT:
+            continue
         if suspect.reason:
             yield line((suspect.reason, "dim"), lead="     ")
         for source in excerpts.around(suspect.file, suspect.line) if rank <= _WITH_SOURCE else ():
-            yield from (source, BLANK) if rank < len(suspects) else (source,)
+            yield from (source, BLANK) if rank < len(shown) else (source,)
+
+
+def _share(score: float) -> str:
+    """A ranking is never certain, either way."""
+    return "<1%" if score < 0.01 else f"{min(score, 0.99):.0%}"
 
 
 def _trace(trace: Trace) -> Iterator[Line]:

@@ -66,7 +66,7 @@ def test_a_steady_failure_costs_one_run(repo, sandbox):
     repo.commit({"test_a.py": "def test_sum():\n    assert 1 + 1 == 3\ndef test_other():\n    pass\n"})
     found, steps = study(repo, Checks(PYTEST, ("test_a.py::test_sum",)), sandbox)
     assert (found.flaky, found.order_dependent) == ([], [])
-    assert found.notes == ["test_a.py::test_sum failed in all 2 runs."]
+    assert found.notes == ["test_a.py::test_sum failed in both runs."]
     assert len(steps) == 1
 
 
