@@ -1,6 +1,7 @@
 """Put the work tree back after a command that ran without a sandbox."""
 
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -32,8 +33,9 @@ class Undo:
         difference = snapshot.compare()
         self._now = difference.now
         tree = str(work_tree(project))
-        self._lost_plans = [path for path in difference.removed if _is_plan(path, tree)]
-        self._removed = [path for path in difference.removed if not _is_plan(path, tree)]
+        self._changed_plans = [path for path in difference.changed if _is_plan(path, tree)]
+        arrivals = [Path(path).stem for path in difference.added if _is_plan(path, tree)]
+        self._removed = [path for path in difference.removed if not _is_plan(path, tree) or _is_lost(path, arrivals)]
         written = difference.added + difference.changed
         others = _branches_of_other_worktrees(project) if written else ()
         self._written = [path for path in written if not _is_plan(path, tree) and not path.endswith(others)]
@@ -54,7 +56,7 @@ class Undo:
         done |= {path for path in due if path in self._before.files and self._try(self._replace, path)}
         if overwritten := [path for path in worth_telling if path in done and path not in self._removed]:
             self._note(f"Undid changes to {self._list(overwritten)}. The changed versions are")
-        self._save_lost_plans()
+        self._save_changed_plans()
         return self._names([path for path in worth_telling if path in done])
 
     def deletions(self) -> list[str]:
@@ -62,7 +64,6 @@ class Undo:
         missing = [path for path in self._removed if not self._is_git_state(path)]
         done = [path for path in missing if not os.path.lexists(path) and self._try(self._bring_back, path)]
         self._clear_caches()
-        self._save_lost_plans()
         return self._names(done)
 
     def changed_names(self) -> list[str]:
@@ -147,12 +148,12 @@ class Undo:
         for folder in self._now.caches - self._before.caches:
             remove_tree(Path(folder))
 
-    def _save_lost_plans(self) -> None:
-        """Other runs move files in `.planning/` at any time, so there we only offer copies."""
-        present = {os.path.basename(path) for path in self._now.files if "/.planning/" in path}
-        lost = [path for path in self._lost_plans if os.path.basename(path) not in present and path.endswith(".md")]
-        if saved := [path for path in lost if self._save_earlier(path)]:
-            self._note(f"{self._list(saved)} went missing during a command. Copies are")
+    def _save_changed_plans(self) -> None:
+        """Other runs write in `.planning/` at any time, so there we only offer copies. Sessions grow as they go."""
+        before, now = self._before.files, self._now.files
+        harmed = [p for p in self._changed_plans if "/.planning/debug/" not in p or now[p][1] < before[p][1] / 2]
+        if saved := [path for path in harmed if self._save_earlier(path)]:
+            self._note(f"{self._list(saved)} changed during a command. The earlier versions are")
 
     def _save_earlier(self, path: str) -> bool:
         if path not in self._before.files or (content := self._snapshot.content(path)) is None:
@@ -197,6 +198,13 @@ def name_some(names: Sequence[str]) -> str:
 
 def _is_plan(path: str, tree: str) -> bool:
     return "/.planning/" in path.removeprefix(tree)
+
+
+def _is_lost(plan: str, arrivals: list[str]) -> bool:
+    """Another run may have moved the file, perhaps to a numbered name, or finished with its draft."""
+    stem = Path(plan).stem
+    moved = any(re.fullmatch(rf"{re.escape(stem)}(?:-\d+)?", arrival) for arrival in arrivals)
+    return not moved and not Path(plan).match(DRAFT_PATTERN)
 
 
 def _branches_of_other_worktrees(project: Project) -> tuple[str, ...]:

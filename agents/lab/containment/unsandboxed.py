@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from ....state.errors import Unavailable
 from ....state.project import Project
 from ..git import work_tree
+from .history import History
 from .interruption import running_marker, snapshots_home
 from .laying import file_inside
 from .place import Command, Finished
@@ -38,6 +39,8 @@ class Guard:
         with turn(self.project, cancel), work_tree_lock(self.project, wait=patience, cancel=cancel):
             try:
                 self._snapshot.take()
+                if self._history:
+                    self._history.take()
                 marker = running_marker(self._snapshot.folder)
                 marker.parent.mkdir(parents=True, exist_ok=True)
                 marker.touch()
@@ -46,12 +49,25 @@ class Guard:
             try:
                 finished = run_command(command, cwd, env=self.env, cancel=cancel)
             finally:
+                self._restore_history(was_removed=not marker.exists())
                 changes = Undo(self._snapshot)
                 undone = changes.everything(self.confirm_undo) if undo else changes.deletions()
                 marker.unlink(missing_ok=True)
                 for note in changes.notes:
                     self.notice(note)
         return replace(finished, undone=tuple(undone))
+
+    def _restore_history(self, *, was_removed: bool) -> None:
+        """First, since the undo needs a repository that works."""
+        try:
+            if self._history and self._history.bring_back(everything=was_removed):
+                self.notice("Some of git's own files went missing during a command, and were put back.")
+        except OSError as error:
+            self.notice(f"Could not put back git's own files: {error}.")
+
+    @cached_property
+    def _history(self) -> History | None:
+        return self.cleanup.enter_context(closing(History(self.project))) if self.project.git_dir else None
 
     @cached_property
     def _snapshot(self) -> Snapshot:

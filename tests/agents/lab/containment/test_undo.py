@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import tempfile
 from contextlib import ExitStack, closing
@@ -66,10 +67,32 @@ def test_the_snapshots_own_ignore_rules_hold(repo):
 
 def test_our_own_folders_are_never_rolled_back(repo):
     notices = []
-    repo.write({".planning/debug/s.md": "old", ".planning/PLAN.md": "plan", ".debug/x": "old"})
-    run(repo, "printf new | tee .planning/debug/s.md .debug/x; rm .planning/PLAN.md", notice=notices.append)
-    assert (repo.read(".planning/debug/s.md"), repo.read(".debug/x")) == ("new", "new")
-    assert kept(repo) == {"PLAN.md": "plan"} and ".planning/PLAN.md went missing" in notices[-1]
+    files = [".planning/debug/s.md", ".planning/PLAN.md", ".debug/x"]
+    run(repo.write(dict.fromkeys(files, "old")), f"printf new | tee {' '.join(files)}", notice=notices.append)
+    assert [repo.read(name) for name in files] == ["new"] * 3
+    assert kept(repo) == {"PLAN.md": "old"} and ".planning/PLAN.md changed" in notices[-1]
+
+
+def test_removed_plans_come_back_and_moved_ones_do_not(repo):
+    repo.write({f".planning/{name}.md": "" for name in ("debug/closed", "debug/open", "1/PLAN", "2/PLAN")})
+    text = "cd .planning; rm -r 1 debug/open.md; mkdir debug/resolved; mv debug/closed.md debug/resolved/closed-2.md"
+    assert run(repo, text).undone == (".planning/1/PLAN.md", ".planning/debug/open.md")
+    assert not (repo.root / ".planning/debug/closed.md").exists()
+
+
+@pytest.mark.parametrize("undo", [True, False])
+def test_large_packs_and_other_worktrees_survive_the_removal_of_git(repo, tmp_path, undo):
+    repo.commit({"large": random.Random(0).randbytes(2**21)})
+    repo.git("gc", "-q")
+    repo.git("worktree", "add", "-q", str(tmp_path / "linked"))
+    linked = Repo(tmp_path / "linked")
+    with open_workshop(repo.project, sandbox="off") as workshop, workshop.view(undo=undo) as view:
+        for number in range(2):
+            last = repo.commit({"a": str(number)})
+            view.run(Command("rm -rf .git"))
+            assert repo.git("fsck", "--full") == "" and repo.git("rev-parse", "HEAD").strip() == last
+    run(linked, "rm .git", undo=undo)
+    assert linked.git("status", "--short") == ""
 
 
 def test_without_undo_only_deleted_files_come_back(repo):

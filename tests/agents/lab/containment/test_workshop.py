@@ -38,6 +38,9 @@ def with_work_in_progress(repo):
         "git add -A && git commit -m x && git tag t && git checkout -b other HEAD~2 && git branch -D main",
         "git reset --hard HEAD~1 && git clean -fd notes && git pack-refs --all",
         "rm -rf app notes b.txt && touch app && mkdir -p b.txt/c && ln -s b.txt notes",
+        "git stash clear && git reset && git reflog expire --expire=now --all && git gc --prune=now",
+        "rm -rf .git && git init -q . && git add -A",
+        "find . -mindepth 1 ! -name old.log -delete",
         "echo '*.py' > .gitignore && touch new.py && chmod 700 app app/a.py",
     ],
 )
@@ -46,6 +49,7 @@ def test_commands_leave_no_trace(repo, sandbox, text):
     before = tree_state(repo.root), git_state(repo)
     run(repo.project, sandbox, text)
     assert (tree_state(repo.root), git_state(repo)) == before
+    repo.git("fsck", "--full")
 
 
 @pytest.mark.parametrize("changes", [None, {"a.py": b"x = 5\n"}])
