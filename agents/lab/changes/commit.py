@@ -1,6 +1,7 @@
 """Commit a fix alone, through the user's hooks, from a work tree and an index that also hold the user's work."""
 
 import os
+import re
 import shlex
 import time
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from .journal import IndexUpdate, PendingCommit
 from .merge import carry_over
 
 _HOOK_SECONDS = 900
+_HOOK_SETTINGS = re.compile(r"\.husky/|\.pre-commit-config\.|\.?lefthook|\.lintstagedrc|lint-staged\.config\.")
 _UNDER_WAY = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -38,6 +40,7 @@ def plan_commit(project: Project, before: Changes, after: Changes) -> tuple[Pend
     paths = [path for path in after if after[path] != before[path]]
     if not paths:
         raise NotCommitted("the work tree holds none of the fix")
+    _check_spares_hooks(tree, paths)
     committed, staged = _in_commit(tree, parent, paths), _in_index(tree, paths)
     updates: list[IndexUpdate] = []
     entries: dict[str, str | None] = {}
@@ -132,6 +135,15 @@ def _wait_for_index(project: Project) -> None:
         if time.monotonic() > deadline:
             raise NotCommitted(f"another git command holds {lock}")
         time.sleep(0.02)
+
+
+def _check_spares_hooks(tree: Path, paths: list[str]) -> None:
+    """Hooks run outside the sandbox, so one that a model has edited would be its command, run unasked."""
+    hooks = (tree / git_line(tree, "rev-parse", "--git-path", "hooks")).resolve()
+    linked = {hook.resolve() for hook in hooks.glob("*")}
+    for path in paths:
+        if _HOOK_SETTINGS.match(path) or (tree / path).parent == hooks or tree / path in linked:
+            raise NotCommitted(f"a commit would run the fix's edit of {path} as a git hook")
 
 
 def _check_tracked(tree: Path, path: str, *, is_new: bool, known: bool) -> None:

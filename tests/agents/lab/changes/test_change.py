@@ -145,6 +145,14 @@ def test_a_hook_may_reformat_a_fix(repo):
     assert fix(repo.project).commit("debug: x").sha and repo.git("status", "--short") == ""
 
 
+def test_a_hook_that_the_fix_edited_never_runs(repo):
+    (repo.write({"hooks/pre-commit": "#!/bin/sh\ntrue\n"}).root / "hooks/pre-commit").chmod(0o755)
+    repo.commit()
+    repo.git("config", "core.hooksPath", "hooks")
+    assert "as a git hook" in fix(repo.project, "hooks/pre-commit", b"true", b"touch ran").commit("debug: x").why_not
+    assert not (repo.root / "ran").exists()
+
+
 def test_a_hook_can_work_under_our_lock(busy):
     code = "from gsd_debug.agents.lab.containment.turns import *; work_tree_lock(Project.find(), wait=0).__enter__()"
     hook(busy, "pre-commit", f"{sys.executable} -c '{code}'")
