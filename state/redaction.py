@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from .project import Project
 from .secret_shapes import Span, shaped_secrets, url_passwords
-from .secret_values import env_file_values, is_ordinary, is_secret, looks_secret
+from .secret_values import env_file_values, is_ordinary, is_secret, looks_secret, password_in
 
 __all__ = ["Redactor", "looks_secret", "map_strings", "redact_changes"]
 
@@ -47,9 +47,10 @@ class Redactor:
             if is_secret(name, value):
                 redactor.add(name, value)
         for name, value in [*settings, *os.environ.items()]:
-            for start, end, _ in url_passwords(value):
-                redactor.add(f"{name}-password", value[start:end])
-                redactor.add(f"{name}-password", unquote(value[start:end]))
+            passwords = [value[start:end] for start, end, _ in url_passwords(value)]
+            for password in passwords or filter(None, [password_in(value)]):
+                redactor.add(f"{name}-password", password)
+                redactor.add(f"{name}-password", unquote(password))
         return redactor
 
     def add(self, name: str, value: str) -> None:

@@ -10,12 +10,12 @@ from .errors import UsageError
 from .text import read_text
 
 _SECRET_WORD = re.compile(r"\w*(?:SECRETS?|TOKEN|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|(?:API|ACCESS|SECRET)KEY)")
-_SECRET_LAST_WORD = re.compile(r"KEYS?|PASS|PWD?|PIN|PAT|AUTH|AUTHORIZATION|DSN|SALT|PEPPER|COOKIE|CREDS|SIGNATURE")
+_SECRET_LAST_WORD = re.compile(r"KEYS?|PASS|PWD?|PIN|PAT|AUTH|AUTHORIZATION|DSN|SALT|PEPPER|COOKIE|CREDS|SIGNATURE|JWT")
 _SETTING_WORD = re.compile(
     r"FILE|PATH|DIR|ROOT|HOME|SOCK|UR[LI]S?|ENDPOINT|HOSTS?|HOSTNAME|DOMAIN|ORIGINS?|PORT|NAME|USER(?:NAME)?|TYPE|MODE"
     r"|ENV|ENVIRONMENT|LEVEL|REGION|ZONE|TZ|LANG|LOCALE|MODULE|MODEL|APP|BACKEND|ENGINE|DRIVER|PROVIDER|STORE|VERSION"
     r"|FORMAT|PREFIX|HEADER|TTL|TIMEOUT|EXPIRY|SECONDS|MINUTES|HOURS|DAYS|LENGTH|LIMIT|SIZE|ENABLED|ALGORITHM"
-    r"|DB|DATABASE|SCHEMA|TABLE|BUCKET|QUEUE|IMAGE|TAG|BRANCH|OPTIONS|OPTS|FLAGS"
+    r"|DB|DATABASE|SCHEMA|TABLE|BUCKET|QUEUE|IMAGE|TAG|BRANCH|OPTIONS|OPTS|FLAGS|TITLE|LABEL|DESCRIPTION|MESSAGE|STRATEGY"
 )
 _OPEN_KEY_WORDS = {"PUBLIC", "PUBLISHABLE", "CACHE", "SORT", "PRIMARY", "FOREIGN", "PARTITION", "ROUTING"}
 
@@ -26,11 +26,12 @@ _COMMON_WORD = re.compile(
     r"|(?:api|access|auth)[-_]?(?:key|token)",
     re.IGNORECASE,
 )
-_NO_VALUE = re.compile(r"|true|false|yes|no|on|off|null|none|nil|\d{1,3}|\$\w+|\$[{(].*|<.*>|[x*.]+", re.IGNORECASE)
+_NO_VALUE = re.compile(r"(?i:|true|false|yes|no|on|off|null|none|nil|[x*.]+)|\d{1,3}|\$[A-Z_][A-Z\d_]*|\$[{(].*|<.*>")
 _EVERYDAY_VALUE = re.compile(
     r"""[\d\s.,:+-]+\w{0,3}                          # numbers, versions, sizes and addresses
       | (?:[~.]{0,2}/|[A-Za-z]:\\|\w+://).*          # paths and URLs
-      | [A-Za-z\s_,./@:]+(?:-[A-Za-z\s_,./@:]+)?\d{0,5}   # words, names and hosts
+      | (?=.{0,11}$|.*[,./@:])                       # a short name, or a host, address or list
+        [A-Za-z\s_,./@:]+(?:-[A-Za-z\s_,./@:]+)?\d{0,5}
     """,
     re.VERBOSE,
 )
@@ -75,6 +76,12 @@ def is_secret(name: str, value: str) -> bool:
         return False  # Only the password is hidden: the host and database often matter to a bug.
     is_setting = any(_SETTING_WORD.fullmatch(word) for word in _words(name)[-1:])
     return looks_random(value) or not (is_setting or len(value) < 8 or _EVERYDAY_VALUE.fullmatch(value))
+
+
+def password_in(value: str) -> str | None:
+    """The password of a setting that is one URL. People often leave `/` and `#` in it unescaped."""
+    match = re.fullmatch(r"\w[\w+]*://[^\s:/@]*:(?!\d+/|\$[{(A-Z])([^\s,]+)@[^\s@]+", value)
+    return match[1] if match else None
 
 
 def is_ordinary(value: str) -> bool:

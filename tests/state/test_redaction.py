@@ -30,6 +30,10 @@ export MAIL_PASSWORD="swordfish" # the old one
 SESSION_SECRET='with space#and "hash"'
 VENDOR_THING=made-up-value-42
 DATABASE_URL=postgres://shop:p%40ssw0rd@db:5432/shop
+VENDOR_PHRASE=correct horse battery
+VENDOR_WORD=MadeUpWithNoDigits
+ADMIN_PASSWORD=$tartsWithADollar
+LEGACY_URL=mysql://root:un/escaped#9@db/shop
 # OLD_API_KEY=retired-but-valid
 SIGNING_KEY="{KEY}"
 """
@@ -56,6 +60,10 @@ def redactor(repo, monkeypatch):
         "made-up-value-42",
         "p%40ssw0rd",
         "p@ssw0rd",
+        "correct horse battery",
+        "MadeUpWithNoDigits",
+        "$tartsWithADollar",
+        "un/escaped#9",
         "retired-but-valid",
         "nested-secret",
         "from-the-environment-7",
@@ -93,6 +101,11 @@ def test_a_value_that_a_test_runner_shortened(redactor):
         "glpat-{}",
         "eyJhbGciOiJ9.{0}.{0}",
         "Authorization: Bearer {}",
+        "authorization: bearer {}",
+        "Authorization: token {}",
+        "Server=db;Password={};",
+        "mysql --password={}",
+        "aws_secret_access_key = aB3cD4eF/gH5iJ6kL/{0:.9}/mN7oP8qR/sT9",
         "redis://:{}@cache",
         'client_secret = "{}"',
         "/hook?token={}&a=1",
@@ -100,7 +113,7 @@ def test_a_value_that_a_test_runner_shortened(redactor):
     ],
 )
 def test_well_known_shapes(template):
-    assert RANDOM[:10] not in Redactor().redact(f"see {template.format(RANDOM)} here")
+    assert RANDOM[:9] not in Redactor().redact(f"see {template.format(RANDOM)} here")
 
 
 @pytest.mark.parametrize(
@@ -130,6 +143,9 @@ def test_code_that_speaks_of_secrets_is_left_alone(module):
         f"sha256 = '{hashlib.sha256().hexdigest()}'",
         "TOKEN_TTL=3600000",
         "MAX_TOKENS=100000",
+        "MAX_TOKEN=1000000",
+        "fileHeaderSignature = 0x04034b50",
+        'f"Server={host};Password={password};"',
     ],
 )
 def test_look_alikes_are_left_alone(code):
