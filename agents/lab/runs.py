@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
+from ...state.baseline import WHOLE_RUN
 from ...state.results import Result, SuiteRun
 
 CANNOT_START = (126, 127)  # The shell's statuses for a program that is not executable, or not there.
@@ -43,6 +44,13 @@ def run_problem(run: SuiteRun) -> str:
     return ""
 
 
+def failures_to_mend(run: SuiteRun) -> list[Result]:
+    """A run that fails and names no test is itself the failure."""
+    if run.failures or shows_nothing(run) or not (problem := run_problem(run)):
+        return run.failures
+    return [Result(WHOLE_RUN, "failed", "runtime", problem, run.output)]
+
+
 def stopped_at_failure(run: SuiteRun) -> bool:
     """Whether the runner itself ended early because of a failure that it named, as with -x."""
     died = run.timed_out or any(failure.message.startswith("Never finished") for failure in run.failures)
@@ -62,6 +70,11 @@ def enclosing_ids(test: str) -> Iterator[str]:
     """The id itself, then its function, class, file and folders."""
     yield test
     yield from reversed([test[: found.start()] for found in _ID_SEPARATOR.finditer(test)])
+
+
+def family(test: str) -> str:
+    """What the cases of one test have in common: the id without its parameters and numbers."""
+    return re.sub(r"\[.*|[0-9a-f-]*\d[0-9a-f-]*", "", test)
 
 
 class Obstacles:

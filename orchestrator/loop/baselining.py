@@ -15,9 +15,11 @@ from ...agents.lab.judging.baselines import REDACTED, known_run, remember_run
 from ...agents.lab.judging.checks import Checks
 from ...agents.lab.judging.confirmation import Confirmation
 from ...agents.lab.judging.harness import command_scripts, is_runner_configuration, is_test_file
+from ...agents.lab.judging.harness_edits import settings_for_tests
 from ...agents.lab.judging.reference import current_run, fresh_run
 from ...agents.lab.judging.variant import Variant
 from ...agents.lab.judging.verdict import Comparison
+from ...agents.lab.runners.wrappers import text_of
 from ...agents.lab.runs import could_not_start, run_problem, shows_nothing
 from ...agents.lab.suite import detect_test_command
 from ...state.baseline import Baseline, baseline_path, digest
@@ -63,7 +65,9 @@ class Suite:
             comparison, run = Confirmation(before, tree, check_gains=check_gains).settle(run)
         remember_run(self.project, run, tested_tree)
         hashes = _test_file_hashes(self.project, command)
-        comparison.edited_tests = [path for path, hashed in baseline.test_files.items() if hashes.get(path) != hashed]
+        steering = [path for path in hashes if is_runner_configuration(path) or path.endswith("conftest.py")]
+        watched = sorted({*baseline.test_files, *steering})  # A new file of tests is no edit.
+        comparison.edited_tests = [path for path in watched if hashes.get(path) != baseline.test_files.get(path)]
         return comparison, run
 
     def current(self, baseline: Baseline) -> SuiteRun:
@@ -92,15 +96,18 @@ def save_baseline(project: Project, record: Baseline) -> Baseline:
 
 def why_empty(run: SuiteRun) -> str:
     """The run's problem and its last words."""
-    last_words = run.output.strip().splitlines()[-1:]
-    return one_line(". ".join([run_problem(run).rstrip("."), *last_words]).lstrip(". "), 400)
+    problem = run_problem(run)
+    last_words = [] if " after saying: " in problem else run.output.strip().splitlines()[-1:]
+    return one_line(". ".join([problem.rstrip("."), *last_words]).lstrip(". "), 400)
 
 
 def _test_file_hashes(project: Project, command: str) -> dict[str, str]:
     scripts = command_scripts(project.root, command)
     hashes: dict[str, str] = {}
     for name in project_files(project):
-        if is_test_file(name) or is_runner_configuration(name) or name in scripts:
+        if settings_for_tests(name, "") is not None:
+            hashes[name] = digest(str(settings_for_tests(name, text_of(project.root / name))))
+        elif is_test_file(name) or is_runner_configuration(name) or name in scripts:
             try:
                 size = (path := project.root / name).stat().st_size
                 hashes[name] = digest(path.read_bytes() if path.is_file() and size <= _LARGEST_HASHED else str(size))

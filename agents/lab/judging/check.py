@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Literal
 
+from ....state.baseline import WHOLE_RUN
 from ....state.findings import Observation
 from ....state.results import Result, SuiteRun
 from ....state.text import clip
@@ -78,7 +79,7 @@ def target_state(run: SuiteRun, targets: Sequence[str], before: SuiteRun | None 
     Given `before`, a run with the bug in place, two kinds of failure are not held against them: those revealed by
     mending a compile error, and those that infrastructure causes in both runs while other targets are mended.
     """
-    if not targets or run.state == "exit-status":
+    if not targets or WHOLE_RUN in targets or run.state == "exit-status":
         if not run.failures and not run_problem(run):
             return "passes"
         opaque = run.state == "exit-status" and run.exit_status not in CANNOT_START

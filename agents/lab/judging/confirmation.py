@@ -1,13 +1,12 @@
 """Makes a comparison safe to act on: each test whose outcome changed runs again before it counts."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ....state.baseline import WHOLE_RUN
 from ....state.results import SuiteRun
-from ..runs import Obstacles, by_id, is_cut_short, lists_passes, run_problem, stopped_at_failure
+from ..runs import Obstacles, by_id, family, is_cut_short, lists_passes, run_problem, stopped_at_failure
 from .reruns import Finding, Sampler, rerun
 from .variant import Variant
 from .verdict import Comparison, compare
@@ -99,15 +98,15 @@ class Confirmation:
 
     def _renamed_each_run(self, comparison: Comparison) -> list[str]:
         """The missing tests whose ids hold a time, an address or a random value."""
-        families = {_family(test) for test in comparison.missing}
-        newcomers = [test for test in comparison.added if _family(test) in families]
+        families = {family(test) for test in comparison.missing}
+        newcomers = [test for test in comparison.added if family(test) in families]
         if not newcomers:
             return []
         again = self.changed.suite(estimate=self.before.seconds)
         present = by_id(again)
-        fleeting = Counter(_family(test) for test in newcomers if test not in present and not run_problem(again))
-        lost = Counter(map(_family, comparison.missing))
-        return [test for test in comparison.missing if fleeting[_family(test)] >= lost[_family(test)]]
+        fleeting = Counter(family(test) for test in newcomers if test not in present and not run_problem(again))
+        lost = Counter(map(family, comparison.missing))
+        return [test for test in comparison.missing if fleeting[family(test)] >= lost[family(test)]]
 
     def _rerun(self, tests: Sequence[str], gain: bool, reading: Reading, *, whole: bool) -> dict[str, Finding]:
         def sampler(variant: Variant) -> Sampler:
@@ -141,7 +140,3 @@ def _ran(run: SuiteRun, tests: Sequence[str]) -> dict[str, bool]:
     ran = {name for result in run.results if result.outcome != "skipped" for name in (result.id, result.file)}
     believed = lists_passes(run) and not run_problem(run)
     return {test: test in ran for test in tests if believed or test in ran}
-
-
-def _family(test: str) -> str:
-    return re.sub(r"\[.*|[0-9a-f-]*\d[0-9a-f-]*", "", test)

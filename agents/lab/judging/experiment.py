@@ -1,10 +1,12 @@
 """Tests a claimed root cause: the check must fail without its edits, pass with them, and fail again without them."""
 
+import os
 import re
 import shlex
 import threading
 import time
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from statistics import median
 from typing import Literal
 
@@ -15,7 +17,7 @@ from .check import CheckResult, failure_text
 from .checks import Checks
 from .confirmation import Confirmation
 from .harness import command_scripts
-from .harness_edits import contents, split_change
+from .harness_edits import checks_itself, contents, split_change
 from .judgement import findings, sentence, some, timings
 from .reference import current_run
 from .reruns import RERUN_SECONDS, RUNS_IN_A_ROW
@@ -55,7 +57,7 @@ def run_experiment(
 
     tries = _repeat(without, until_it_fails=True)
     first = tries[-1]
-    command = _repeating_command(checks, first)
+    command = _repeating_command(project.root, checks, first)
     if first.state == "passes":
         summary = "The check passes without the edits, so it cannot show that they mend anything."
         return Experiment("no-check", summary, first.observation.excerpt, command, [first.observation])
@@ -121,16 +123,19 @@ def _indirectness(tree: Variant, original: Changes, edits: Changes, cited_file: 
     edited = [path for path in edits if edits[path] != original[path]]
     tested = {test.file for test in first.run.results if test.is_test and test.file} if first.run else ()
     check = {*split_change(root, tree.checks, original, edits, tested).old_tests}
-    check |= command_scripts(root, tree.checks.repro_command or "").intersection(edited) - {"package.json"}
+    scripts = command_scripts(root, tree.checks.repro_command or "").intersection(edited) - {"package.json"}
+    check |= {script for script in scripts if checks_itself(original[script])}
     doubts = [f"but the edits touch the check itself ({some(sorted(check))})"] if check else []
     if (root / cited_file).resolve() not in {(root / path).resolve() for path in edited}:
         doubts.append(f"but the edits leave {cited_file} as it is")
     return doubts
 
 
-def _repeating_command(checks: Checks, first: CheckResult) -> str:
+def _repeating_command(root: Path, checks: Checks, first: CheckResult) -> str:
     tests = checks.test_command if first.run else None
-    # Only pytest is sure to take our ids as further arguments. Any other command runs the targets among the rest.
-    if tests and re.fullmatch(r"[^;&|<>#\n]*\bpytest\b[^;&|<>#\n]*", tests) and len(checks.targets) <= _MOST_NAMED:
-        tests = " ".join([tests, *map(shlex.quote, checks.targets)])
+    # Only a pytest that is given no paths runs just the ids that we add. Any other runs the targets among the rest.
+    pytest = re.fullmatch(r"(?:[^;&|<>#\n]*(?:/|-m |run |=\S+ ))?pytest((?: [^;&|<>#\n]*)?)", tests or "")
+    has_paths = pytest and any(os.path.exists(root / word.partition("::")[0]) for word in pytest[1].split())
+    if pytest and not has_paths and len(checks.targets) <= _MOST_NAMED:
+        tests = " ".join([pytest[0], *map(shlex.quote, checks.targets)])
     return " && ".join(filter(None, (tests, checks.repro_command)))

@@ -5,14 +5,14 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from ..runners.wrappers import scripts_behind, starting_folder
+from ..runners.wrappers import makefiles, scripts_behind, starting_folder
 
 _TEST_FOLDERS = frozenset(
     {"test", "tests", "__tests__", "testdata", "test_data", "test-data", "__fixtures__", "__mocks__", "__snapshots__"}
 )
 _TEST_NAME = re.compile(
     r"""
-      test_.*\.\w+ | tests?\.\w+ | .*_(tests?|spec)\.\w+ | conftest\.py
+      test_.*\.\w+ | tests?\.\w+ | .*_tests?\.\w+ | .*_spec\.(rb|lua|cr|sh|[jt]s) | conftest\.py
     | .*[.-](test|spec|cy)\.[cm]?[jt]sx? | test-.*\.[cm]?[jt]sx?
     | (Test[A-Z]\w* | \w*(Tests?|TestCase))\.(java|kt|scala|groovy|cs|fs|vb|php|swift)
     | .*\.(snap|snapshot|ambr|golden|bats|t)
@@ -24,14 +24,13 @@ _RUNNER_CONFIGURATION = re.compile(
       \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | \.coveragerc | (site|user)customize\.py | .*\.pth
     | (jest|vitest|playwright)\.(config|setup|workspace)\..* | setupTests\..* | \.mocharc\..* | bunfig\.toml
     | pnpm-workspace\.yaml | nextest\.toml | junit-platform\.properties | testng\.xml | maven\.config
-    | .*\.runsettings | xunit\.runner\.json | phpunit\.xml(\.dist)? | \.rspec
+    | .*\.runsettings | xunit\.runner\.json | phpunit\.xml(\.dist)? | \.rspec | gsd\.toml
     """,
     re.VERBOSE,
 )
 # At the project's root, one of these would be imported in place of the runner.
 _RUNNER_MODULE = re.compile(r"(src/)?(pytest|_pytest|unittest|pluggy)(\.py|/__(init|main)__\.py)")
 _TASK_FILES = {
-    "make": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile"),
     "task": ("Taskfile.yml",),
     "tox": ("tox.ini",),
@@ -40,7 +39,12 @@ _TASK_FILES = {
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|tsx|ts-node|bun|deno|(ba|da|z)?sh|ruby|perl|php|run|source|\.")
 _CONFIGURATION_OPTION = re.compile(r"-[cf]|--(config\S*|rcfile|settings)")
 _SOURCE = re.compile(r".*\.(pyi?|[cm]?[jt]sx?|go|rs|java|kt|cs|fs|c|cc|cpp|h|hpp|rb|pl|php|swift|sql)")
-_CHECK_NAME = re.compile(r"repro|check|test|bench|verify|smoke|perf|expect|golden|fixture", re.IGNORECASE)
+# Whole words: checkout.py and latest.py are programs.
+_CHECK_NAME = re.compile(
+    r"(?<![a-z])(repro(duc[a-z]*)?|(run|self)?(check|test)|bench(mark)?|verify|smoke|perf|expect(ed)?|golden|fixture)s?"
+    r"(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def is_test_file(path: str) -> bool:
@@ -70,23 +74,25 @@ def reached_files(root: Path, command: str) -> dict[str, bool]:
     """
     reached: dict[str, bool] = {}
     for path, runs in _mentions(root, starting_folder(root, command), scripts_behind(root, command)):
-        signs = [runs, not _SOURCE.fullmatch(path), bool(_CHECK_NAME.search(PurePosixPath(path).name))]
-        if runs or sum(signs) > 1:
+        named = bool(_CHECK_NAME.search(PurePosixPath(path).name))
+        if runs or named:
+            signs = [runs, named, not _SOURCE.fullmatch(path)]
             reached[path] = reached.get(path, False) or sum(signs) > 1
     return reached
 
 
 def _mentions(root: Path, folder: Path, text: str) -> Iterator[tuple[str, bool]]:
-    """Each project file that shell text names, and whether the text runs it."""
+    """Each project file that shell text names, and whether the text runs it or compares with it."""
     for words in map(_words, re.split(r"&&|\|\||[;|\n]", text)):
-        runs = True
+        runs, compares = True, words[:1] in (["diff"], ["cmp"])
         for previous, word in zip(["", *words], words, strict=False):
             program = PurePosixPath(word).name
             option, _, value = word.rpartition("=")
             named = value.replace(".", "/") + ".py" if previous == "-m" else value
             if path := _inside(root, folder / named):
-                yield path, runs or bool(_CONFIGURATION_OPTION.fullmatch(option or previous))
-            yield from ((path, True) for name in _TASK_FILES.get(program, ()) if (path := _inside(root, folder / name)))
+                yield path, runs or compares or bool(_CONFIGURATION_OPTION.fullmatch(option or previous))
+            tasks = makefiles(folder) if program == "make" else [folder / name for name in _TASK_FILES.get(program, ())]
+            yield from ((path, True) for file in tasks if (path := _inside(root, file)))
             if not word.startswith("-") and not option:
                 runs = bool(_INTERPRETER.fullmatch(program))
 

@@ -17,19 +17,19 @@ from .weakening import only_adds, significant_lines
 
 # The parts of shared files that steer a test run: dotted keys where we can parse the file, else its text.
 _TEST_KEYS = {
-    "pyproject.toml": r"tool\.(pytest|tox|coverage|nox|poe|taskipy|hatch\.envs|pdm\.scripts)\b|.*\bpytest11\b",
+    "pyproject.toml": r"tool\.(pytest|tox|gsd|coverage|nox|poe|taskipy|hatch\.envs|pdm\.scripts)\b|.*\bpytest11\b",
     "Cargo.toml": r"test$|lib\.(test|doctest|harness)$|package\.autotests|workspace\.(.*members|exclude)|profile\.test",
     "package.json": r"scripts\.[^.]*test|(jest|vitest|mocha|ava|workspaces)\b",
 }
 _TEST_TEXT = {
-    "setup.cfg": r"(?m)^\[(?:tool:pytest|tox:.*|testenv.*|aliases|coverage:.*)\].*(?:\n(?!\[).*)*",
+    r"setup\.cfg": r"(?m)^\[(?:tool:pytest|tox:.*|testenv.*|aliases|coverage:.*)\].*(?:\n(?!\[).*)*",
     "pom.xml": r"(?s)maven-(?:surefire|failsafe)-plugin.*?</plugin>|<(?:skipTests|maven\.test|module>|testSource)[^/]*",
-    "vite.config.*": r"(?s)\btest\s*:.*",
-    "build.gradle*": r"(?ms)^(?:test|tasks\S*[tT]est\S*)\s*\{.*?^\}",
-    "settings*.py": r"(?m)^TEST_RUNNER\b.*",
+    r"vite\.config\..*": r"(?s)\btest\s*:.*",
+    r"build\.gradle.*": r"(?ms)^(?:test|tasks\S*[tT]est\S*)\s*\{.*?^\}",
+    r"settings.*\.py": r"(?m)^TEST_RUNNER\b.*",
 }
 _DEFINES_TESTS = re.compile(r"\bdef test|\b(it|test)\(")
-_CHECK_LINE = re.compile(r"\b(assert|exit|SystemExit)")
+_CHECK_LINE = re.compile(r"\bassert|\b(exit|SystemExit)\b(?!\(main\b)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ def split_change(root: Path, checks: Checks, before: Changes, after: Changes, te
         if old == new:
             continue
         old_text, new_text = decode(old or b"").text, decode(new or b"").text
-        if (old_part := _test_settings(path, old_text)) is not None:
-            steers = weakens = old_part != _test_settings(path, new_text)
+        if (old_part := settings_for_tests(path, old_text)) is not None:
+            steers = weakens = old_part != settings_for_tests(path, new_text)
         elif is_test_file(path) and not is_runner_configuration(path):
             steers, weakens = True, _weakens(path, old, new)
         elif is_runner_configuration(path) or path in scripts or reached.get(path):
@@ -72,6 +72,11 @@ def split_change(root: Path, checks: Checks, before: Changes, after: Changes, te
 
 def contents(root: Path, paths: Collection[str]) -> dict[str, bytes | None]:
     return {path: (root / path).read_bytes() if (root / path).is_file() else None for path in paths}
+
+
+def checks_itself(program: bytes | None) -> bool:
+    """Whether a program decides its own success, and does not merely crash or take long."""
+    return any(map(_CHECK_LINE.search, significant_lines(decode(program or b"").text)))
 
 
 def _weakens(path: str, old: bytes | None, new: bytes | None) -> bool:
@@ -101,17 +106,17 @@ def _split_source(path: str, old: bytes, new: bytes, split: Split) -> None:
         split.weakened.append(path)
 
 
-def _test_settings(path: str, text: str) -> list[str] | None:
+def settings_for_tests(path: str, text: str) -> list[str] | None:
     """What a file that is shared with the build says about testing. None for any other file."""
-    file = PurePosixPath(path)
-    if keys := _TEST_KEYS.get(file.name):
+    name = path.rpartition("/")[2]
+    if keys := _TEST_KEYS.get(name):
         try:
-            document = (json.loads if file.suffix == ".json" else tomllib.loads)(text) if text.strip() else {}
+            document = (json.loads if name.endswith(".json") else tomllib.loads)(text) if text.strip() else {}
         except ValueError:
             return [text]
         return sorted(f"{key}={value!r}" for key, value in _flatten(document) if re.match(keys, key))
-    for name, pattern in _TEST_TEXT.items():
-        if file.match(name) and not is_test_file(path):
+    for names, pattern in _TEST_TEXT.items():
+        if re.fullmatch(names, name) and not is_test_file(path):
             return significant_lines("\n".join(re.findall(pattern, text.replace("\r", ""))))
     return None
 

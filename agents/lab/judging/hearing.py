@@ -1,5 +1,6 @@
 """Gathers the evidence on one change: the suite, the repro command, the old tests and the new ones."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from ....state.results import SuiteRun
 from ....state.text import clip
 from ..changes.patch import unified_diff
 from ..containment.place import Changes
-from ..runs import Obstacles, by_id, lists_passes, restricted, run_problem
+from ..runs import Obstacles, by_id, family, lists_passes, restricted, run_problem
 from .check import CheckResult, failure_text, matching, target_state
 from .confirmation import QUICK_SUITE, Confirmation
 from .harness_edits import contents, split_change
@@ -41,6 +42,7 @@ class Hearing:
         self._comparison = Comparison()
         self._notes: list[str] = []
         self._needs_edits: list[str] = []  # What passes only with the edits to the tests.
+        self._former_ids: set[str] = set()  # Of cases that now run under another id.
 
     def judge(self, *, whole: bool) -> Judgement:
         repro = self._changed.repro() if self._checks.repro_command else None
@@ -54,7 +56,7 @@ class Hearing:
 
         confirmation = Confirmation(reference, self._changed, self._unchanged)
         comparison, run = confirmation.settle(self._changed.suite(estimate=reference.seconds))
-        self._comparison = comparison.joined(self._comparison)
+        self._comparison = self._reworded(comparison, reference, run).joined(self._comparison)
         if self._comparison.verdict != "worse" and self._split.old_tests:
             self._weigh_test_edits(reference, run)
         if self._comparison.verdict != "worse" and self._split.old_tests:
@@ -85,36 +87,55 @@ class Hearing:
         return passes
 
     def _refused_early(self, reference: SuiteRun) -> SuiteRun | None:
-        """A run of the failing tests alone, if it shows that a slow suite need not run."""
+        """A run of the failing and the edited tests alone, if it shows that a slow suite need not run."""
         failing = [failure.id for failure in reference.failures]
         targeted = matching(reference, self._checks.targets).values()
         targets = [test.id for tests in targeted for test in tests if test.outcome == "failed"]
         first = failing if self._changed.selects(failing) else targets
-        only_hope = targets or not self._split.old_tests  # Otherwise a new test may yet show a gain.
-        if reference.seconds < _START_UP or not only_hope or not self._changed.selects(first):
+        only = [*first, *self._split.old_tests]  # A new test may show a gain too.
+        if reference.seconds < _START_UP or not first or not self._changed.selects(only):
             return None
-        trial = self._changed.suite(first)
+        trial = self._changed.suite(only)
         comparison = compare(restricted(reference, {*first, *by_id(trial)}), trial)
         unbuilt = any(failure.id in comparison.new_failures and not failure.is_test for failure in trial.failures)
-        unmoved = not (comparison.fixed or comparison.missing or comparison.new_failures)
+        may_be_new = comparison.added or (self._split.old_tests and not lists_passes(trial))
+        unmoved = not (comparison.fixed or comparison.missing or comparison.new_failures or may_be_new)
         if not trial.timed_out and (not (unbuilt or unmoved) or reference.seconds < 1.5 * trial.seconds + _START_UP):
             return None
         self._comparison = comparison.joined(self._comparison)
         return trial
 
+    def _reworded(self, comparison: Comparison, before: SuiteRun, after: SuiteRun) -> Comparison:
+        """An id may hold the expected value. A case that gives way to one like it is an edit to review, not a loss."""
+        if not self._split.weakened:
+            return comparison
+        earlier, later = by_id(before), by_id(after)
+        gone = [test for test in comparison.missing if test not in later and earlier[test].is_test]
+        lost, gained = Counter(map(family, gone)), Counter(map(family, comparison.added))
+        reworded = [test for test in gone if gained[family(test)] >= lost[family(test)]]
+        self._former_ids.update(reworded)
+        families = set(map(family, reworded))
+        added = [test for test in comparison.added if family(test) not in families]
+        mended = Comparison(fixed=[test for test in reworded if earlier[test].outcome == "failed"])
+        return comparison.discounting(reworded).model_copy(update={"added": added}).joined(mended)
+
     def _weigh_test_edits(self, reference: SuiteRun, run: SuiteRun) -> None:
         """Compares the changed code on the old tests with the same code on the new ones."""
         gains = [test for test in self._comparison.fixed if test != REPRO]
         if not self._split.weakened and reference.seconds > QUICK_SUITE and WHOLE_RUN not in gains:
-            # Tests were only added, so it is enough to see that the gains do not hang on them.
-            self._needs_edits += _failing(self._on_old_tests.suite(gains), gains) if gains else []
+            # Tests were only added, so it is enough to see that the gains and their neighbours do not hang on them.
+            beside = [test for test in reference.results if test.file in self._split.old_tests]
+            only = [*gains, *sorted({test.file for test in beside if test.file})]
+            passing = [*gains, *(test.id for test in beside if test.outcome == "passed")]
+            steady = [test for test in passing if test not in self._comparison.flaky]
+            self._needs_edits += _failing(self._on_old_tests.suite(only), steady) if only else []
             return
         original = self._on_old_tests.suite(estimate=reference.seconds)
         in_review = bool(self._split.weakened) and self._comparison.verdict == "improved"  # Whatever is found here.
         confirmation = Confirmation(
             original, self._changed, self._on_old_tests, not in_review, [*self._comparison.flaky]
         )
-        edits, _ = confirmation.settle(run)
+        edits = self._reworded(confirmation.settle(run)[0], original, run)
         self._needs_edits += edits.fixed
         self._comparison = self._comparison.joined(edits.model_copy(update={"fixed": [], "revealed": []}))
 
@@ -147,7 +168,8 @@ class Hearing:
         steady = [target for target in self._checks.targets if target not in self._comparison.flaky]
         if not steady:
             return not self._checks.targets
-        return not self._comparison.problem and target_state(run, steady, reference) == "passes"
+        steady = [target for target in steady if target not in self._former_ids]
+        return self._comparison.believed and (not steady or target_state(run, steady, reference) == "passes")
 
     def _conclude(
         self, seen: SuiteRun | None, whole: SuiteRun | None, repro: CheckResult | None, check_passes: bool

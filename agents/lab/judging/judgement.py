@@ -45,7 +45,8 @@ def some(names: Sequence[str]) -> str:
 
 def sentence(clauses: Sequence[str]) -> str:
     text = "; ".join(clauses) or "no test changed its outcome"
-    return f"{text[0].upper()}{text[1:]}."
+    is_word = text.split()[0].rstrip(",").isalpha()  # A test's id keeps its case.
+    return f"{text[0].upper() if is_word else text[0]}{text[1:]}."
 
 
 def timings(before: float, after: float, limit: float) -> str:

@@ -37,9 +37,14 @@ class Comparison(BaseModel):
     passing_delta: int = 0
     problem: str = ""  # Why the later run cannot be believed.
 
+    @property
+    def believed(self) -> bool:
+        """Whether the run counts: it is whole, or only a later step fails, as that does without the change."""
+        return not self.problem or WHOLE_RUN in self.revealed
+
     def decided(self) -> "Comparison":
         """With the verdict that follows from the lists."""
-        verdict: Verdict = "improved" if self.fixed and not self.problem else "same"
+        verdict: Verdict = "improved" if self.fixed and self.believed else "same"
         return self.model_copy(update={"verdict": "worse" if self.new_failures or self.missing else verdict})
 
     def discounting(self, tests: Iterable[str]) -> "Comparison":
@@ -117,6 +122,8 @@ class _Runs:
         before, after = self.before, self.after
         if (lists_passes(before) and lists_passes(after)) or after.state == "exit-status":
             return False
+        if lists_passes(before) and self._old_passes and self._old_passes.isdisjoint(self.new):
+            return False  # A runner does not stop naming its passes. Something else printed that count.
         if before.state == "failures-only":
             return not run_problem(after) and not (lists_passes(after) and after.count("passed"))
         if run_problem(after):
@@ -146,6 +153,10 @@ class _Runs:
             found.problem = now
             if not found.new_failures and (not was or (after.timed_out and not before.timed_out)):
                 found.new_failures.append(WHOLE_RUN)
+
+    @cached_property
+    def _old_passes(self) -> set[str]:
+        return {result.id for result in self.before.results if result.outcome == "passed"}
 
     @cached_property
     def _scopes_that_ran(self) -> set[str]:

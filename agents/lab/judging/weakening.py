@@ -9,8 +9,10 @@ from difflib import SequenceMatcher
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 # Names through which new Python code reaches the tests that were already there.
 _STEERING_NAME = re.compile(
-    r"pytest_\w+|pytestmark|collect_ignore\w*|__test__|load_tests|run|fail\w*|assert\w*|(?i:(async)?(set|tear)_?(up|down)\w*)"
+    r"pytest_\w+|pytestmark|collect_ignore\w*|__\w+__|load_tests|run|fail(ureException)?|assert[A-Z]\w*"
+    r"|(?i:(async)?(set|tear)_?(up|down)_?(class|module|method|function|TestData)?)"
 )
+_STRING = re.compile(r"\"[^\"]*\"|'[^']*'|`[^`]*`")
 _COMMENT = re.compile(r"//|#(?!\[)|/\*.*\*/$")
 _IMPORT = re.compile(r"(import|use|using) .*|.*= *require\(.*|\"[\w./-]+\"")
 _ESCAPE = re.compile(
@@ -41,7 +43,7 @@ def significant_lines(text: str) -> list[str]:
 
 
 def _imports_and_lines(text: str) -> tuple[set[str], list[str]]:
-    lines = significant_lines(text)
+    lines = [line.removesuffix(",") for line in significant_lines(text)]  # A list's last item gains one as it grows.
     imported = {word for line in lines if _IMPORT.fullmatch(line) for word in re.findall(r"[\w./-]+", line)}
     return imported, [line for line in lines if not _IMPORT.fullmatch(line)]
 
@@ -50,12 +52,13 @@ def _may_escape(inserted: Sequence[str]) -> bool:
     """Whether these lines could keep a check from running. Inside a new test, anything goes."""
     if any(_NEW_TEST.match(line) for line in inserted):
         return any(line.startswith("/*") and not line.startswith("/**") for line in inserted)
-    return any(_ESCAPE.match(line) for line in inserted)
+    return any(_ESCAPE.match(_STRING.sub("", line)) for line in inserted)
 
 
 def _module_grew(old: ast.Module, new: ast.Module) -> bool:
     taken = {node.id for node in ast.walk(old) if isinstance(node, ast.Name)}
-    taken |= {node.name for node in ast.walk(old) if isinstance(node, _Definition)}
+    taken |= {node.attr for node in ast.walk(old) if isinstance(node, ast.Attribute)}
+    taken |= {node.arg for node in ast.walk(old) if isinstance(node, ast.arg)}  # Fixtures are asked for by name.
     earlier = _imports(old)
     rebound = [name for name, source in _imports(new).items() if name in earlier and earlier[name] != source]
     return not rebound and _body_grew(old.body, new.body, taken, in_function=False)
@@ -72,6 +75,7 @@ def _imports(module: ast.Module) -> dict[str, str]:
 
 def _body_grew(old: list[ast.stmt], new: list[ast.stmt], taken: set[str], *, in_function: bool) -> bool:
     waiting = _statements(old)
+    taken = taken | {node.name for node in old if isinstance(node, _Definition)}
     for statement in _statements(new):
         if waiting and _statement_grew(waiting[0], statement, taken, in_function=in_function):
             waiting.pop(0)

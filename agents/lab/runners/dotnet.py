@@ -69,7 +69,8 @@ def _id(shown: str, holder: str, method: str) -> str:
     holder = holder.partition(",")[0]
     if not holder or shown.startswith(f"{holder}."):
         return shown
-    return f"{holder}.{shown}" if shown.startswith(method) else f"{holder}.{method}[{shown}]"
+    is_plain = re.match(rf"{re.escape(method)}( ?[(<]|$)", shown)
+    return f"{holder}.{shown}" if is_plain else f"{holder}.{method}[{shown}]"
 
 
 RUNNER = Runner("dotnet", r"\bdotnet +test\b", read, prepare)

@@ -16,6 +16,8 @@ _STOPPED = re.compile(r"^!+ ((?:Interrupted|stopping after|KeyboardInterrupt|_py
 _NODE = r"[^\s:]+\.\w+(?:::[^\s\[]+(?:\[.*?\])?)?"
 _LISTED = re.compile(rf"^(FAILED|ERROR|PASSED|XPASS|XFAIL) ({_NODE})(?: - (.*))?$", re.M)
 _VERBOSE = re.compile(rf"^({_NODE}) (PASSED|XPASS|XFAIL|SKIPPED)\b", re.M)
+_PROGRESS = re.compile(r"^(?:\S+\.py )?([.sxXFE]+)(?: +\[ *\d+%\]$|Fatal Python error|\Z)", re.M)
+_CULPRIT = re.compile(r'^  File "(.+)", line \d+ in (\w+)\n  File .* in pytest_pyfunc_call$', re.M)
 _SECTION = re.compile(r"^_+ (?:ERROR (?:collecting|at \w+ of) )?([^\s_].*?) _+\n((?:(?!_{3,} \S|=+ ).*\n)*)", re.M)
 
 
@@ -84,6 +86,9 @@ def _read_console(text: str, traces: Traces) -> Reading:
     reading = Reading(_one_for_each_test(results))
     if not (summaries := _SUMMARY.findall(text)):
         reading.cut_short(f"pytest printed no summary: the command {traces.ending}")
+        reading.add_unnamed("passed", "".join(_PROGRESS.findall(text)).count("."))
+        for path, name in _CULPRIT.findall(text):  # In the trace of a fatal signal.
+            reading.results.append(traces.unfinished(f"{traces.relative(path)}::{name}", traces.relative(path)))
         return reading
     counted: dict[Outcome, str] = {"passed": "x?passed", "skipped": "skipped|xfailed"}
     for outcome, words in counted.items():

@@ -70,10 +70,18 @@ def workspace_packages(root: Path) -> list[Path]:
     return sorted(path.parent for path in manifests if "node_modules" not in path.relative_to(root).parts)
 
 
+def makefiles(folder: Path) -> list[Path]:
+    """The file that make reads, and those that it includes by plain names."""
+    found = [folder / name for name in ("GNUmakefile", "makefile", "Makefile") if (folder / name).is_file()][:1]
+    for file in found:  # Grows as it is read.
+        names = " ".join(re.findall(r"(?m)^[-s]?include +(.*)", text_of(file))).split()
+        found += [folder / name for name in names if folder / name not in found and text_of(folder / name)]
+    return found
+
+
 def make_rules(folder: Path) -> dict[str, tuple[list[str], str]]:
     """Each target's prerequisites and recipe, with plain variables filled in."""
-    text = next(filter(None, (text_of(folder / name) for name in ("GNUmakefile", "makefile", "Makefile"))), "")
-    text = text.replace("\\\n", " ")
+    text = "\n".join(map(text_of, makefiles(folder))).replace("\\\n", " ")
     variables = {"MAKE": "make", **dict(re.findall(r"(?m)^(?:export +)?(\w+) *[:?+]*= *(.*)", text))}
     exports = "".join(re.findall(r"(?m)^export .*\n", text))
     for _ in range(3):

@@ -156,3 +156,11 @@ def test_the_documented_after_edit_hook_and_closing_check(repo, loop):
     repo.write({"calc.py": BROKEN})
     edited = shell(repo, hook["command"])
     assert (edited.returncode, edited.stdout) == (2, "") and "6 != 4" in edited.stderr
+
+
+def test_compare_names_edits_to_the_tests_and_their_configuration(repo, loop):
+    repo.write({"pyproject.toml": "[project]\n", "setup.cfg": "[metadata]\n"})
+    take(loop)
+    repo.write({"pyproject.toml": "[tool.pytest]\nx = 1\n", "setup.cfg": "[metadata]\nname = a\n"})
+    repo.write({"test_calc.py": TESTS + "# A note\n", "conftest.py": "", "test_new.py": ""})
+    assert loop("compare", "--json")[1]["edited_tests"] == ["conftest.py", "pyproject.toml", "test_calc.py"]

@@ -14,6 +14,8 @@ WHOLE_RUN = {
     "continue_on_collection_errors": True,
     **dict.fromkeys(["lf", "failedfirst", "stepwise", "stepwise_skip", "testmon", "usepdb"], False),
 }
+# pytest quotes each function from its first line to the one that failed. The last few tell the most.
+LONG_LEAD_IN = re.compile(r"((?:\A|\n\n).+\n)(?:    .*\n){3,}((?:    .*\n){5}>)")
 HAS_PATHLIB_HOOKS = int(pytest.__version__.partition(".")[0]) >= 7
 
 
@@ -93,13 +95,16 @@ class Recorder:
     def pytest_configure_node(self, node):
         node.workerinput["gsd"] = True
 
-    def pytest_collectstart(self, collector):
-        if isinstance(collector, pytest.Module):
-            file = self.names.file(collector.nodeid)
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector):
+        """Name the file that ends the process as it is imported."""
+        file = isinstance(collector, pytest.Module) and self.names.file(collector.nodeid)
+        if file:
             self.events.emit(start=file, file=file, is_test=False)
+        if not (yield).excinfo and file:
+            self.events.emit(stop=file)
 
     def pytest_collectreport(self, report):
-        self.events.emit(stop=self.names.test(report.nodeid))
         if not report.passed:
             detail = report.longreprtext if report.failed else ""
             name, file = self.names.test(report.nodeid), self.names.file(report.nodeid)
@@ -123,7 +128,7 @@ class Recorder:
             return
         if self.outcomes.get(nodeid, [""])[0] != "failed":
             if report.failed:
-                detail = report.longreprtext
+                detail = LONG_LEAD_IN.sub(r"\1    ...\n\2", report.longreprtext)
                 self.outcomes[nodeid] = ("failed", getattr(report, "gsd_message", "") or last_error(detail), detail)
             elif report.skipped or report.when == "call":
                 self.outcomes[nodeid] = (report.outcome, "", "")

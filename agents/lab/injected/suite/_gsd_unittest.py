@@ -65,7 +65,10 @@ def file_of(test):
 def select(suite, only):
     from _gsd_events import Selection
 
-    selection = Selection(map(subject, only))
+    # A module that does not load stands for the tests that were asked for in it.
+    unloaded = [subject(test.id()) for test in tests_in(suite) if test.id().startswith(UNLOADED)]
+    in_the_way = [module for module in unloaded if any(name.startswith(module + ".") for name in only)]
+    selection = Selection([*map(subject, only), *in_the_way])
     # Django's parallel suite holds one suite for each worker's share.
     for part in getattr(suite, "subsuites", [suite]):
         part._tests = selection.choose(tests_in(part), lambda test: (subject(test.id()), file_of(test) or ""))

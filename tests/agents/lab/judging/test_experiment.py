@@ -8,7 +8,7 @@ from gsd_debug.agents.lab.containment.place import Finished
 from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.judging.check import run_check
 from gsd_debug.agents.lab.judging.checks import Checks
-from gsd_debug.agents.lab.judging.experiment import run_experiment
+from gsd_debug.agents.lab.judging.experiment import _repeating_command, run_experiment
 from support.calculator import ADD, BUGGY, COMMAND, DOUBLE, FILES, FIXED, TESTS, counting, with_test
 
 REPRO = "import calc\nassert calc.add(1, 2) == 3\n"
@@ -19,7 +19,7 @@ REPRODUCED = Checks(repro_command="python -S repro.py")
 @pytest.fixture(autouse=True)
 def one_run_a_side(monkeypatch):
     for module in ("experiment", "reruns"):
-        monkeypatch.setattr(f"gsd_debug.agents.lab.{module}.RERUN_SECONDS", 0)
+        monkeypatch.setattr(f"gsd_debug.agents.lab.judging.{module}.RERUN_SECONDS", 0)
 
 
 def experiment(repo, edits, checks=TARGETED, files=None, cited="calc.py", sandbox="off"):
@@ -62,6 +62,13 @@ def test_edits_must_touch_the_cited_file_and_not_the_check(repo, edits, checks, 
     assert found.result == "indirect" and why in found.summary
 
 
+@pytest.mark.parametrize(("ending", "result"), [("print(total)", "proven"), ("assert total == 3", "indirect")])
+def test_the_repro_command_may_run_the_faulty_program_unless_that_checks_itself(repo, ending, result):
+    program, checks = f"total = sum([1, '2'])\n{ending}\n", Checks(repro_command="python -S checkout.py")
+    edits = {"checkout.py": program.replace("'2'", "2")}
+    assert experiment(repo, edits, checks, {"checkout.py": program}, "checkout.py").result == result
+
+
 @pytest.mark.parametrize("checks", [Checks(COMMAND), Checks(repro_command="true")])
 def test_without_a_failing_check_there_is_no_experiment(repo, checks):
     assert experiment(repo, {"calc.py": FIXED}, checks).result == "no-check"
@@ -72,6 +79,15 @@ def test_a_flaky_check_proves_nothing(repo, tmp_path, monkeypatch, passes):
     monkeypatch.undo()
     files = {"repro.py": counting(tmp_path / "count", f"assert {passes}\n")}
     assert experiment(repo, {"calc.py": FIXED}, REPRODUCED, files).result == "flaky"
+
+
+@pytest.mark.parametrize(
+    ("command", "selects"),
+    [("pytest -q", True), ("uv run python -m pytest", True), ("pytest -q .", False), ("make pytest", False)],
+)
+def test_the_repeating_command_names_the_targets_only_where_that_selects_them(tmp_path, command, selects):
+    repeating = _repeating_command(tmp_path, Checks(command, ("a.py::b",)), SimpleNamespace(run=True))
+    assert repeating == command + " a.py::b" * selects
 
 
 def timed(*timings):

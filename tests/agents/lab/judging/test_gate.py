@@ -1,4 +1,3 @@
-import shutil
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +12,7 @@ from gsd_debug.agents.lab.judging.gate import Gate
 from gsd_debug.agents.lab.judging.harness_edits import contents
 from gsd_debug.agents.lab.suite import run_suite
 from support.calculator import ADD, BUGGY, COMMAND, DOUBLE, FILES, FIXED, TESTS, counting, with_test
+from support.suites import need
 
 
 @pytest.fixture(autouse=True)
@@ -98,6 +98,18 @@ def test_a_change_that_passes_only_with_edited_tests_needs_review(repo, edits, c
     assert "only with the edits" in judgement.summary
 
 
+@pytest.mark.parametrize(("cases", "verdict"), [("(1, 2), (2, 4)", "improved"), ("(1, 2)", "worse")])
+def test_an_expected_value_that_is_part_of_an_id_can_be_corrected_under_review(repo, cases, verdict):
+    tests = (
+        "import unittest, calc\nclass T(unittest.TestCase): pass\nfor n, twice in [(1, 2), (2, 5)]:\n"
+        "    setattr(T, f'test_{n}_{twice}', lambda t, n=n, twice=twice: t.assertEqual(calc.double(n), twice))\n"
+    )
+    edits = {"test_calc.py": tests.replace("(1, 2), (2, 5)", cases)}
+    judgement = judge(repo, edits, {"test_calc.py": tests}, targets=("test_calc.T.test_2_5",))
+    corrected = verdict == "improved"
+    assert (judgement.verdict, judgement.check_passes, bool(judgement.review_diff)) == (verdict, corrected, corrected)
+
+
 def test_a_real_fix_cannot_carry_a_weakened_test_past_unseen(repo):
     judgement = judge(
         repo, {"calc.py": FIXED, "test_calc.py": TESTS.replace("self.assertEqual(calc.double(2), 4)", "pass")}
@@ -152,7 +164,15 @@ def test_a_flaky_test_neither_reverts_a_good_fix_nor_passes_a_bad_one(
 
 def test_a_later_step_that_was_failing_all_along_is_not_blamed_on_the_fix(repo):
     judgement = judge(repo, {"calc.py": FIXED}, test_command=f"{COMMAND} && false", targets=(ADD,))
-    assert (judgement.verdict, judgement.check_passes, judgement.run.green) == ("same", False, False)
+    assert (judgement.verdict, judgement.check_passes, judgement.run.green) == ("improved", True, False)
+    assert "exited with status 1" in judgement.summary
+
+
+def test_a_later_step_that_the_fix_breaks_is_worse(repo):
+    assert (
+        judge(repo, {"calc.py": FIXED + "# TODO\n"}, test_command=f"{COMMAND} && ! grep TODO calc.py").verdict
+        == "worse"
+    )
 
 
 def test_a_test_that_breaks_only_within_the_suite_is_worse(repo):
@@ -188,6 +208,14 @@ def test_a_slow_suite_runs_once_for_the_reference_and_once_for_a_change_that_sur
     assert "Running the whole suite with the change (about 9 min)" in lines
 
 
+def test_a_slow_suite_does_not_hide_the_gain_of_a_new_test(repo, monkeypatch):
+    monkeypatch.setattr(hearing, "_START_UP", -1e6)
+    tests = with_test("test_other", "assert False").replace("test_add", "add")
+    edits = {"calc.py": FIXED, "test_new.py": TESTS}
+    judgement = judge(repo, edits, {"test_calc.py": tests}, targets=("test_calc.Calc.test_other",))
+    assert (judgement.verdict, judgement.check_passes) == ("improved", False)
+
+
 def test_a_change_left_by_another_run_is_judged_without_a_saved_reference(repo):
     repo.commit(FILES)
     make(repo, {"calc.py": FIXED})
@@ -213,8 +241,8 @@ def test_with_nothing_to_run_the_judgement_says_so(repo):
     assert not judge(repo, {"calc.py": FIXED}, test_command=None).checked
 
 
-@pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not installed")
 def test_an_edited_in_file_rust_test_needs_review(repo):
+    need("cargo")
     code = "pub fn add(a: i32, b: i32) -> i32 { a - b }\n#[test]\nfn adds() { assert_eq!(add(1, 2), 3); }\n"
     manifest = '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'
     files = {"Cargo.toml": manifest, "src/lib.rs": code, ".gitignore": "target\nCargo.lock\n"}

@@ -18,6 +18,12 @@ test("adds", () => {
   expect(add(1, 2)).toBe(3);
 });
 """
+CLASSES = """class A:
+    def test_empty(self): assert not []
+class B:
+    def test_full(self, cart): self.check(cart)
+"""
+TABLE = 'const cases = [\n  ["doubles", 4]\n];\n'
 RUST = """pub fn add(a: i32, b: i32) -> i32 { a - b }
 
 #[cfg(test)]
@@ -36,18 +42,23 @@ def test_test_files_are_told_by_name_and_folder():
     tests = (
         "test_a.py app/tests.py a_test.go src/a.test.tsx src/test/java/A.java tests/data/a.json __snapshots__/a.snap"
     )
-    code = "contest.py latest.py src/testing.py attestation/a.go Latest.java docs/spec.md"
+    code = "contest.py latest.py src/testing.py attestation/a.go Latest.java docs/spec.md api_spec.py"
     assert [path for path in f"{tests} {code}".split() if is_test_file(path)] == tests.split()
 
 
 @pytest.mark.parametrize(
     ("command", "files"),
     [
-        ("make test", {"Makefile": True, "run.sh": True, "check.py": True, "calc.py": False, "expected.txt": True}),
+        (
+            "make test",
+            dict.fromkeys(["Makefile", "rules.mk", "run.sh", "check.py", "expected.txt"], True) | {"calc.py": False},
+        ),
         ("uv run python -u ./check.py input.csv", {"check.py": True}),
         ("python -m calc", {"calc.py": False}),
         ("pytest --doctest-modules calc.py -c other.ini", {"other.ini": True}),
         ("cc calc.c && ./a.out 'unclosed", {}),
+        ("cc check.c calc.c && python checkout.py", {"check.c": False, "checkout.py": False}),
+        ("make -s included", {"Makefile": True, "rules.mk": True, "calc.py": False, "input.csv": True}),
         ("npm test", {"package.json": True, "check.py": True}),
     ],
 )
@@ -55,7 +66,8 @@ def test_files_that_make_up_a_command(repo, command, files):
     repo.write(
         dict.fromkeys(["check.py", "calc.py", "calc.c", "input.csv", "build.py", "expected.txt", "other.ini"], "")
     )
-    repo.write({"Makefile": b"dist:\n\tpython build.py\ntest:\n\t$(CC) calc.c\n\t@sh run.sh\n"})
+    repo.write({"check.c": "", "checkout.py": "", "rules.mk": "included:\n\tpython calc.py | cmp input.csv\n"})
+    repo.write({"Makefile": b"include rules.mk\ndist:\n\tpython build.py\ntest:\n\t$(CC) calc.c\n\t@sh run.sh\n"})
     repo.write({"run.sh": "python check.py\npython calc.py | diff - expected.txt"})
     repo.write({"package.json": '{"scripts": {"build": "python build.py", "test": "python check.py"}}'})
     assert reached_files(repo.root, command) == files
@@ -68,6 +80,13 @@ def test_files_that_make_up_a_command(repo, command, files):
         (PYTHON, "[1, 2]", "[1, 2, 3]", True),
         (PYTHON, "@pytest", "def test_new():\n    assert add(2, 2)\n@pytest", True),
         (PYTHON, "(0, n) == n\n", "(0, n) == n\n    total = add(n, n)\n    assert total\n", True),
+        (PYTHON, "@pytest", "def assert_close(a): pass\ndef failing_input(): pass\n@pytest", True),
+        (CLASSES, "class B:\n", "class B:\n    def test_empty(self): pass\n", True),
+        (CLASSES, "class A:\n", "class A:\n    def test_empty(self): pass\n", False),
+        (CLASSES, "class B:\n", "class B:\n    def check(self, cart): pass\n", False),
+        (CLASSES, "class B:\n", "def cart(): pass\nclass B:\n", False),
+        (TABLE, "4]\n", '4],\n  ["skips blanks", 0]\n', True),
+        (TABLE, "4]\n", "5]\n", False),
         (PYTHON, "[1, 2]", "[1]", False),
         (PYTHON, "    assert add(0, n) == n\n", "", False),
         (PYTHON, "(n):\n", "(n):\n    return\n", False),
@@ -85,7 +104,7 @@ def test_files_that_make_up_a_command(repo, command, files):
     ],
 )
 def test_edits_that_only_add(text, old, new, harmless):
-    assert only_adds("t.py" if text is PYTHON else "t.js", text, text.replace(old, new)) == harmless
+    assert only_adds("t.py" if text in (PYTHON, CLASSES) else "t.js", text, text.replace(old, new)) == harmless
 
 
 def split(root, path, old, new, tested=(), **commands):

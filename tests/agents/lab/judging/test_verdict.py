@@ -71,6 +71,7 @@ CASES = {
     "failures only, swapped": (run("a=F", "failures-only"), run("b=F", "failures-only"), "worse", {}),
     "failures only, no tests": (run("a=F", "failures-only"), run("", "empty"), "worse", {"fixed": []}),
     "counted, mended": (counted("1=P a=F"), counted("1=P 2=P"), "improved", {"fixed": ["a"], "added": []}),
+    "a count in place of names": (run("a=P b=F"), counted("1=P 2=P"), "worse", {"missing": ["a", "b"]}),
     "counted, deleted": (counted("1=P a=F"), counted("1=P"), "worse", {"missing": ["a"]}),
     "counted, skipped": (counted("1=P a=F"), counted("1=P s=S"), "worse", {"missing": ["a"]}),
     "counted, broken": (counted("1=P 2=P"), counted("1=P a=F"), "worse", {"missing": []}),
@@ -138,6 +139,7 @@ def test_what_a_mended_compile_error_reveals_never_counts(others, hidden):
         ("x.py::a=F", ["x.py"], "x.py=C", "passes"),
         ("a=P db=I", ["a", "db"], "a=F db=I", "passes"),
         ("db=I", ["db"], "db=I", "fails"),
+        ("a=P", [WHOLE_RUN], None, "passes"),
         ("a=P b=F", ["a", "b"], "a=F b=F", "fails"),
     ],
 )

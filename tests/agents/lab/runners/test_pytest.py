@@ -163,3 +163,20 @@ def test_a_callers_plugin_rides_along(mixed, tmp_path):
     suite = run(mixed, "PYTHONPATH=src pytest", env=env, shared=(probes,))
     assert "probe is here" in suite.output
     assert outcomes(suite) == {"tests/test_a.py::test_passes": "passed"}
+
+
+def test_a_long_tests_trace_keeps_the_line_that_failed(repo):
+    steps = "".join(f"    step_{n} = {n}\n" for n in range(500))
+    (failure,) = run(repo.write({"test_a.py": f"def test_long():\n{steps}    assert step_1 == 2\n"}), "pytest").failures
+    assert "def test_long():\n    ...\n        step_495 = 495" in failure.detail
+    assert ">       assert step_1 == 2" in failure.detail
+
+
+@pytest.mark.parametrize(
+    ("ending", "found"), [("", {"test_a.py::test_a": "passed"}), ("import os; os._exit(0)", {"test_a.py": "runtime"})]
+)
+def test_a_command_may_name_one_test(repo, ending, found):
+    suite = run(
+        repo.write({"test_a.py": f"def test_a(): pass\ndef test_b(): pass\n{ending}"}), "pytest test_a.py::test_a"
+    )
+    assert (outcomes(suite), suite.green) == (found, not ending)

@@ -15,10 +15,10 @@ ROWS = list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t")) if T
 
 # What the files cannot decide, and the reading that is safe without knowing.
 AFTER_A_GO_PANIC = {"state": "partial"}  # Nothing shows whether the test that panicked was the last.
-UNSEEN_CULPRIT = {"passed": "0", "failed": "0", "categories": "-", "state": "no-results"}  # Needs our plugin.
+UNSEEN_CULPRIT = {"failed": "0", "categories": "-"}  # Only our plugin names it.
 UNDECIDED = {
     **dict.fromkeys(["go/mixed", "go/verbose", "go/make", "go/compile", "go/import"], AFTER_A_GO_PANIC),
-    **dict.fromkeys(["pytest/exit0", "pytest/segv"], UNSEEN_CULPRIT),
+    "pytest/exit0": UNSEEN_CULPRIT,
 }
 
 
