@@ -112,7 +112,7 @@ def _tested(desk: Desk, cause: RootCause, edits: dict[str, bytes], own_command: 
     with desk.record.edit() as session:
         record_experiment(session, cause, experiment)
     if experiment.result == "failed":
-        raise Refusal("experiment_failed", experiment=experiment)
+        raise Refusal("experiment_failed", experiment=experiment, unused_command=own_command and not own_checks)
     cause = graded(cause, experiment)
     if own_checks and cause.proof == "proven":
         return Reported(cause.model_copy(update={"proof": "unconfirmed"}), own_check=True)

@@ -9,7 +9,7 @@ from ...prompts.render import phrase
 from ...state.session import Evidence, Hypothesis, HypothesisState, Session
 from ..events import EvidenceRecorded, HypothesisRecorded
 from . import paths
-from .desk import Desk, Refusal
+from .desk import Desk
 from .tool import tool
 
 Note = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8_000)]
@@ -61,9 +61,7 @@ class RecordEvidence(BaseModel):
 def record_evidence(desk: Desk, given: RecordEvidence) -> str:
     # The words stay the model's own claim, even beside a run that the program saw.
     entries = [Evidence(text=given.text, location=_checked(desk, (given.location or "").strip()))]
-    if given.command:
-        if not (observation := desk.observations.get(given.command.strip())):
-            raise Refusal("never_ran")
+    if observation := desk.observations.get((given.command or "").strip()):
         entries.append(Evidence(text="The run behind the finding above", source="observed", observation=observation))
     entries = [desk.redactor.redact_model(entry) for entry in entries]
     with desk.record.edit() as session:
@@ -71,7 +69,7 @@ def record_evidence(desk: Desk, given: RecordEvidence) -> str:
             session.evidence += entries
             session.note(f"Evidence: {entries[0].text}")
     desk.emit(EvidenceRecorded(entries[0]))
-    return phrase("results.done")
+    return phrase("results.never_ran" if given.command and not observation else "results.done")
 
 
 def _checked(desk: Desk, location: str) -> str:

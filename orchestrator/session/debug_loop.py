@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...agents.endings import GaveUp, Stuck
 from ...agents.lab.priorities import failure_groups
+from ...agents.lab.runs import failures_to_mend
 from ...prompts.render import phrase
 from ...state.errors import Exit, UsageError
 from ...state.results import SuiteRun
@@ -23,7 +24,7 @@ def mend(run: Run, team: Team) -> None:
     last_failures = ""
     try:
         while not state.green and run.attempts < run.settings.max_iterations:
-            failures = [failure for failure in state.failures if failure.id not in passed_over]
+            failures = [failure for failure in failures_to_mend(state) if failure.id not in passed_over]
             if not failures:
                 break
             team.prepare()
@@ -31,7 +32,7 @@ def mend(run: Run, team: Team) -> None:
             with run.edit() as session:
                 session.status, session.hypothesis = "fix_proposed", f"{group.category}: {group.cause}"
                 session.next_action = "Fix the failing tests"
-            others = len(state.failures) - len(group.failures)
+            others = len(failures_to_mend(state)) - len(group.failures)
             task = phrase("tasks.mend", group=group, others=others, last_failures=last_failures)
             targets = tuple(failure.id for failure in group.failures)
             result = attempt(run, team, gate_for(run, replace(run.checks, targets=targets)), task)

@@ -23,7 +23,7 @@ _STANDING = {
 
 def offer(run: Run, cause: RootCause) -> None:
     with run.edit() as session:
-        pose(session, Checkpoint(kind="root-cause", message=f"{_STANDING[cause.proof]}"))
+        pose(session, Checkpoint(kind="root-cause", message=_STANDING[cause.proof]))
 
 
 def settle_choice(run: Run, checkpoint: Checkpoint, cause: RootCause) -> None:

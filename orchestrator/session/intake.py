@@ -77,7 +77,7 @@ def _file(session: Session, findings: Findings) -> None:
     session.evidence += [each for each in _evidence(findings) if each not in session.evidence]
     if findings.suspects and not session.hypothesis:
         top = findings.suspects[0]
-        session.hypothesis = f"The fault is in {top.function} ({top.file}:{top.line})"
+        session.hypothesis = f"The fault may be in {top.function} ({top.file}:{top.line})"
     session.next_action = session.next_action or "Investigate with a model"
     session.note(f"Measured: {len(findings.targets)} target tests, {len(findings.suspects)} suspects")
 

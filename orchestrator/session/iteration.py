@@ -108,7 +108,7 @@ def _decide(run: Run, change: Change, claim: Submitted, judgement: Judgement, *,
         session.note(f"Fix {iteration.action}, tests {iteration.verdict}: {iteration.hypothesis}")
         if keep and judgement.review_diff:
             pose(session, _review(clip(run.redactor.redact(judgement.review_diff), LONGEST_DIFF)))
-        elif keep and session.kind != "loop" and (judgement.check_passes or judgement.verdict == "same"):
+        elif keep and session.kind != "loop" and _may_be_enough(run, judgement):
             if not undecided or not judgement.checked:
                 session.status = "fixed"
             pose(session, verification(diff, _caveat(judgement)))
@@ -118,11 +118,24 @@ def _decide(run: Run, change: Change, claim: Submitted, judgement: Judgement, *,
     run.emit(FixJudged(run.session.iterations[-1], diff))
 
 
+def _may_be_enough(run: Run, judgement: Judgement) -> bool:
+    """Whether to ask the user now, or to try a further fix first."""
+    if judgement.check_passes or judgement.verdict == "same":
+        return True
+    # Targets that the program chose may span two bugs, unless one cause was proven to mend them all.
+    cause, checks = run.session.root_cause, run.checks
+    if run.settings.failing or checks.repro_command or (cause and cause.proof == "proven") or not judgement.run:
+        return False
+    return any(test.outcome == "passed" and test.id in checks.targets for test in judgement.run.results)
+
+
 def _caveat(judgement: Judgement) -> str:
     if not judgement.checked:
         return "There is no test command, so nothing has checked this change."
     if judgement.verdict == "same":
         return "The tests are the same with this change, so it stays only if you say that it is right."
+    if not judgement.check_passes:
+        return "The change passed the test gate, but some target tests still fail. They may have another cause."
     return "The change passed the test gate."
 
 

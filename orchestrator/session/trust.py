@@ -53,6 +53,9 @@ def _vetted(run: Run, command: str | None, given: str | None, flag: str) -> tupl
     """The command if it may run, and whether it gets the network."""
     if not command or command == given or ((mark := _mark(run.project, command)) and mark.exists()):
         return command, True
+    if "[REDACTED:" in command:
+        run.tell(f"The saved command held a secret, which is never saved. Give it again with {flag}.", warning=True)
+        return None, False
     if run.permission.allows(command):
         return command, run.permission.network
     run.tell(

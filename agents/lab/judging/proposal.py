@@ -56,10 +56,9 @@ def record_experiment(session: Session, cause: RootCause, experiment: Experiment
     if experiment.result == "no-check":
         return
     session.note(f"Experiment: {experiment.summary}")
-    last = experiment.observations[-1] if experiment.observations else None
-    observation = last and last.model_copy(update={"excerpt": clip(last.excerpt, 600)})
-    session.evidence.append(
-        Evidence(text=f"Experiment: {experiment.summary}", source="observed", observation=observation)
-    )
+    with_edits = next(iter(experiment.observations[1:]), None)  # The run without them is on file already.
+    observation = with_edits and with_edits.model_copy(update={"excerpt": clip(with_edits.excerpt, 600)})
+    text = f"Experiment: {experiment.summary}" + " The run with the edits:" * bool(observation)
+    session.evidence.append(Evidence(text=text, source="observed", observation=observation))
     if experiment.result == "failed":
         session.objections.append(f"{cause.claim} Refuted by experiment: {experiment.summary}")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support.server import HttpError, call
@@ -8,6 +10,7 @@ from support.sessions import (
     NOTE,
     RIGHT,
     SUBMIT,
+    TARGET,
     TEST_COMMAND,
     UPHOLD,
     USELESS,
@@ -102,6 +105,17 @@ def test_a_regression_test_is_seen_to_fail_without_the_fix(cart):
     assert "seen to fail without the fix" in played.session.iterations[0].detail
 
 
+@pytest.mark.parametrize("named", [False, True])
+def test_a_fix_for_some_of_the_targets_is_put_to_the_user_unless_the_user_named_them(cart, named):
+    cart.commit({"cart.py": cart.read("cart.py").replace("items", "things")})
+    failing = (TARGET, "test_cart.CartTest.test_label") * named
+    settings = {"test_command": TEST_COMMAND, "failing": failing, "on_root_cause": "fix", "max_iterations": 1}
+    played = play(cart, [[NOTE, report()], UPHOLD, fix(RIGHT)], lambda flow: flow.start("Oops"), **settings)
+    assert (len(played.session.targets), played.verdicts) == (2, [("improved", "kept")])
+    assert (played.status, played.session.status) == ((1, "fix_proposed") if named else (3, "fixed"))
+    assert "still fail" in (played.outcome.message if named else played.session.checkpoint.message)
+
+
 def test_with_no_test_command_the_result_says_so(repo):
     repo.commit({"cart.py": "def total(prices):\n    return sum(prices[1:])\n"})
     played = debug(repo, [[NOTE, report()], UPHOLD, fix(RIGHT)], test_command=None, failing=(), on_root_cause="fix")
@@ -147,13 +161,19 @@ def test_the_loop_takes_failures_in_priority_order_and_reports(cart):
     first, second, third = (text.partition("# Your task")[2] for text in played.briefings("fixer"))
     assert ("NameError" in first, "test_total" in second, "test_empty" in third) == (True, True, True)
     assert (played.status, played.session.status, len(commits(cart))) == (0, "resolved", 3)
-    assert "| worse (+0 passing) | reverted |" in played.outcome.report.replace("(0 ", "(+0 ")
+    assert re.findall(r"\| (kept|reverted) \|", played.outcome.report) == ["kept", "reverted", "kept"]
     assert "Net improvement: +2 passing tests" in played.outcome.report
 
 
 def test_the_loop_keeps_same_only_on_the_users_word(cart):
     played = loop(cart, [fix(USELESS)], user=Person(agrees=True), max_iterations=1)
     assert (played.status, played.verdicts, len(commits(cart))) == (1, [("same", "kept")], 1)
+
+
+def test_the_loop_mends_a_suite_that_gives_only_an_exit_status(cart):
+    command = "python -B -c 'import cart; assert cart.total([2, 3]) == 5'"
+    played = play(cart, [fix(RIGHT)], lambda flow: flow.loop(), test_command=command)
+    assert (played.status, played.verdicts) == (0, [("improved", "kept")])
 
 
 def test_a_green_suite_needs_no_model(cart):

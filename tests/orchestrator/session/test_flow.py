@@ -141,6 +141,7 @@ def test_with_no_model_the_top_suspect_is_saved(cart):
     [briefing] = resume(cart, [GIVE_UP]).briefings("debugger")
     assert "AssertionError: 3 != 5" in briefing
     assert "2\t    return sum(prices[1:])" in briefing
+    assert "7\t    def test_total(self):" in briefing
 
 
 def test_a_rejected_key_leaves_a_session_that_resumes(cart):

@@ -96,19 +96,24 @@ def test_an_unconfirmed_cause_is_fixed_only_after_the_user_is_told(cart):
 
 def test_evidence_says_who_vouches_for_it(cart):
     ran = call("run_command", command="echo seen; exit 3")
-    notes = [call("record_evidence", text="It exits 3", command=text) for text in ("echo seen; exit 3", "never run")]
+    notes = [call("record_evidence", text=text, command=text) for text in ("echo seen; exit 3", "never run")]
     played = diagnose(cart, [ran, notes, GIVE_UP], yes=True)
-    claim, run = played.session.evidence[-2:]
-    assert (claim.source, run.source) == ("asserted", "observed")
+    claim, run, unbacked = played.session.evidence[-3:]
+    assert (claim.source, run.source, unbacked.source) == ("asserted", "observed", "asserted")
     assert (run.observation.exit_status, run.observation.excerpt) == (3, "seen")
-    assert [result.is_error for result in played.requests[2].results] == [False, True]
+    assert "no run attached" in played.requests[2].results[1].text
 
 
 def test_a_slow_command_is_the_check_for_proof_and_gate(repo):
-    repo.commit({"cart.py": "import time\ntime.sleep(1.2)\n"})
-    edit = {"path": "cart.py", "old": "1.2", "new": "0"}
-    settings = {"test_command": None, "failing": (), "repro_command": "python -S cart.py", "faster_than": 1.1}
-    played = debug(repo, [[NOTE, report(edit)], fix(edit)], on_root_cause="fix", **settings)
+    repo.commit({"slow.sh": "# Shell starts at once.\nsleep 1.2\n", "timed.sh": ". ./slow.sh\n"})
+    edit = {"path": "slow.sh", "old": "1.2", "new": "0"}
+    settings = {"test_command": None, "failing": (), "repro_command": "sh timed.sh", "faster_than": 1.1}
+    played = debug(
+        repo,
+        [[call("record_evidence", text="It sleeps"), report(edit, file="slow.sh")], fix(edit)],
+        on_root_cause="fix",
+        **settings,
+    )
     assert (played.session.root_cause.proof, played.session.status) == ("proven", "fixed")
     assert "s before and" in played.session.iterations[0].detail
 

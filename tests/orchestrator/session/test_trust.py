@@ -97,3 +97,10 @@ def test_redaction_does_not_corrupt_an_edit(cart):
 
     debug(cart, [[NOTE, report(RIGHT)], call("read_file", path="cart.py"), edit], on_root_cause="fix")
     assert f"sum(prices)  # {key}\n" in cart.read("cart.py")
+
+
+def test_a_saved_command_that_held_a_secret_is_not_run_without_it(cart):
+    key = "ghp_" + "a1B2c3" * 6
+    debug(cart, [GIVE_UP], test_command=f"TOKEN={key} {TEST_COMMAND}")
+    assert key not in cart.read(FILE)
+    assert "Give it again with --test-command" in resume(cart, [GIVE_UP], yes=True).notices

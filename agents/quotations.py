@@ -1,0 +1,90 @@
+"""The source that a briefing quotes, because an agent would otherwise spend its first turn reading it."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..state.session import Session
+from ..state.text import clip
+from .lab.evidence.failure import title_of
+from .lab.evidence.outline import Function, outline
+from .tools import paths
+from .tools.desk import Desk, Refusal
+from .tools.files import excerpt
+
+MOST_PLACES = 4
+LINES_AROUND = 12
+LONGEST_FUNCTION = 150  # Lines. Of a longer one, only the part around the cited line is quoted.
+LONGEST_QUOTATION = 7_000
+ALL_QUOTATIONS = 12_000
+
+# The debug file may cite what is gone, or is not ours to read.
+_UNREADABLE = (Refusal, OSError, ValueError)
+
+
+class Span(NamedTuple):
+    file: str
+    first: int
+    last: int
+
+
+def quotations(desk: Desk, session: Session) -> list[str]:
+    """The first target test, and the functions at the root cause or else at the top suspects."""
+    spans = _target_test(desk)
+    for file, line in list(dict.fromkeys(_places(session)))[:MOST_PLACES]:
+        with suppress(*_UNREADABLE):
+            spans.append(_around(desk, file, line))
+    quoted: list[str] = []
+    for span in _joined(spans):
+        if sum(map(len, quoted)) < ALL_QUOTATIONS:
+            with suppress(*_UNREADABLE):
+                quoted.append(clip(excerpt(desk, *span), LONGEST_QUOTATION))
+    desk.lines_read.clear()  # A quotation that the agent did not ask for is no partial read of its own.
+    return quoted
+
+
+def _places(session: Session) -> list[tuple[str, int]]:
+    cause = session.root_cause
+    suspects = [(suspect.file, suspect.line) for suspect in session.suspects]
+    if not (cause and cause.file):
+        return suspects
+    cited = (re.fullmatch(r"(.+):(\d{1,9})", each.location) for each in session.evidence if each.source == "asserted")
+    latest_first = [(match[1], int(match[2])) for match in cited if match][::-1]
+    return [(cause.file, cause.line or 1), *latest_first, *suspects[:1]]
+
+
+def _functions(desk: Desk, file: str) -> list[Function]:
+    project = desk.workshop.project
+    with desk.view() as view:
+        return outline(file, paths.lines_of(paths.read(project, view, paths.inside(project, file)).text))
+
+
+def _around(desk: Desk, file: str, line: int) -> Span:
+    fitting = (each for each in _functions(desk, file) if each.last - each.first < LONGEST_FUNCTION)
+    if function := next((each for each in fitting if each.first <= line <= each.last), None):
+        return Span(file, min(function.first, line - LINES_AROUND), max(function.last, line + LINES_AROUND))
+    return Span(file, line - 3 * LINES_AROUND, line + 2 * LINES_AROUND)
+
+
+def _target_test(desk: Desk) -> list[Span]:
+    for test in desk.checks.targets[:1]:
+        # pytest's ids start with the file, and unittest's with the module.
+        file = test.partition("::")[0] if "::" in test else "/".join(test.split(".")[:-2]) + ".py"
+        with suppress(*_UNREADABLE):
+            named = [each for each in _functions(desk, file) if each.short_name == title_of(test)]
+            in_its_class = [each for each in named if each.name in test.replace("::", ".")]
+            return [Span(file, each.first, each.last) for each in (in_its_class or named)[:1]]
+    return []
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    """With those that overlap made one, in the order in which they first come."""
+    joined: list[Span] = []
+    for span in spans:
+        for at, other in enumerate(joined):
+            if other.file == span.file and span.first <= other.last + 1 and other.first <= span.last + 1:
+                joined[at] = Span(span.file, min(span.first, other.first), max(span.last, other.last))
+                break
+        else:
+            joined.append(span)
+    return joined
