@@ -1,9 +1,13 @@
 """The first message of a fresh agent: the debug file, and the source that it points at."""
 
+from pathlib import PurePosixPath
+
 from ..prompts.render import render
 from ..state.redaction import map_strings
 from ..state.session import Session
 from ..state.text import clip, printable
+from .lab.git import project_files
+from .lab.judging.harness import is_test_file
 from .quotations import quotations
 from .roles import Role
 from .tools.desk import Desk
@@ -12,6 +16,7 @@ from .tools.files import list_files
 LONGEST_VALUE = 12_000
 MOST_EVIDENCE = 60
 LONGEST_FILE_LIST = 1_200
+MOST_TEST_FILES = 15
 
 
 def brief(desk: Desk, role: Role, task: str, session: Session) -> str:
@@ -21,6 +26,7 @@ def brief(desk: Desk, role: Role, task: str, session: Session) -> str:
     shown = map_strings(session, lambda text: clip(desk.redactor.redact(text), LONGEST_VALUE))
     if len(shown.evidence) > MOST_EVIDENCE:  # The first are the instruments'; the last are the freshest.
         shown.evidence = [*shown.evidence[:10], *shown.evidence[10 - MOST_EVIDENCE :]]
+    files = _files(desk)
     text = render(
         "briefing",
         role=role.name,
@@ -30,7 +36,8 @@ def brief(desk: Desk, role: Role, task: str, session: Session) -> str:
         commands_allowed=desk.permission.possible,
         network=desk.permission.network or not desk.workshop.sandboxed,
         excerpts=quotations(desk, session),
-        files=_files(desk),
+        files=files,
+        test_files=_test_files(desk, session) if role.name == "fixer" and not (files or desk.checks.targets) else [],
         notes=clip(desk.redactor.redact(desk.record.notes()), LONGEST_VALUE),
         task=task,
     )
@@ -41,3 +48,11 @@ def _files(desk: Desk) -> str:
     """The list of a small project's files. A large one's would cost more than the call that it saves."""
     listing = str(list_files(desk, {}))
     return listing if len(listing) <= LONGEST_FILE_LIST else ""
+
+
+def _test_files(desk: Desk, session: Session) -> list[str]:
+    """Where a regression test could go: first the files that are named after the faulty one."""
+    faulty = PurePosixPath((session.root_cause and session.root_cause.file) or "")
+    files = project_files(desk.workshop.project)
+    tests = [path for path in files if is_test_file(path) and path.endswith(faulty.suffix)]
+    return sorted(tests, key=lambda path: (faulty.stem not in path, path.count("/")))[:MOST_TEST_FILES]

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from ..state.session import Session
 from ..state.text import clip
 from .lab.evidence.failure import title_of
-from .lab.evidence.outline import Function, outline
+from .lab.evidence.outline import outline
 from .tools import paths
 from .tools.desk import Desk, Refusal
 from .tools.files import excerpt
 
 MOST_PLACES = 4
 LINES_AROUND = 12
+SHORT_FILE = 60  # Lines. It is quoted whole.
 LONGEST_FUNCTION = 150  # Lines. Of a longer one, only the part around the cited line is quoted.
 LONGEST_QUOTATION = 7_000
 ALL_QUOTATIONS = 12_000
@@ -53,14 +54,16 @@ def _places(session: Session) -> list[tuple[str, int]]:
     return [(cause.file, cause.line or 1), *latest_first, *suspects[:1]]
 
 
-def _functions(desk: Desk, file: str) -> list[Function]:
+def _lines(desk: Desk, file: str) -> list[str]:
     project = desk.workshop.project
     with desk.view() as view:
-        return outline(file, paths.lines_of(paths.read(project, view, paths.inside(project, file)).text))
+        return paths.lines_of(paths.read(project, view, paths.inside(project, file)).text)
 
 
 def _around(desk: Desk, file: str, line: int) -> Span:
-    fitting = (each for each in _functions(desk, file) if each.last - each.first < LONGEST_FUNCTION)
+    if len(lines := _lines(desk, file)) <= SHORT_FILE:
+        return Span(file, 1, len(lines))
+    fitting = (each for each in outline(file, lines) if each.last - each.first < LONGEST_FUNCTION)
     if function := next((each for each in fitting if each.first <= line <= each.last), None):
         return Span(file, min(function.first, line - LINES_AROUND), max(function.last, line + LINES_AROUND))
     return Span(file, line - 3 * LINES_AROUND, line + 2 * LINES_AROUND)
@@ -71,7 +74,7 @@ def _target_test(desk: Desk) -> list[Span]:
         # pytest's ids start with the file, and unittest's with the module.
         file = test.partition("::")[0] if "::" in test else "/".join(test.split(".")[:-2]) + ".py"
         with suppress(*_UNREADABLE):
-            named = [each for each in _functions(desk, file) if each.short_name == title_of(test)]
+            named = [each for each in outline(file, _lines(desk, file)) if each.short_name == title_of(test)]
             in_its_class = [each for each in named if each.name in test.replace("::", ".")]
             return [Span(file, each.first, each.last) for each in (in_its_class or named)[:1]]
     return []
