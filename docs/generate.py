@@ -29,7 +29,7 @@ SCHEMAS: dict[str, tuple[object, str]] = {
     "loop-plan": (Plan, "`loop plan`"),
     "loop-compare": (Comparison, "`loop compare`, `loop guard`"),
     "loop-report": (LoopReport, "`loop report`"),
-    "plan-phase": (WrittenPlan, "`plan-phase`"),
+    "plan-phase": (list[WrittenPlan], "`plan-phase`"),
     "add-todo": (WrittenTodo, "`add-todo`"),
     "health": (Health, "`health`"),
     "failure": (Failure, "Any command that fails before it has a result"),

@@ -1,12 +1,10 @@
 """The model of a run: a service or a replay, perhaps recorded. Importing this module imports the SDK."""
 
-import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from ...state.errors import UsageError
 from .conversation import StreamedConversation
 from .history import History
 from .message import Message
@@ -14,18 +12,16 @@ from .options import ModelOptions, RoleModel
 from .profile import Profile
 from .protocol import AgentId, Conversation, Listener, Model, RoleName, ToolResult, ToolSpec
 from .providers import Service, open_service
-from .recorder import Recorder
+from .recorder import Recorder, check_destination
 from .recording import VERSION, Header, Made
 from .replay import Replay
 
 
 def connect(options: ModelOptions) -> Model:
     """Sends nothing yet. Raises `UsageError` for a bad recording and `ModelError` for a provider that is not set up."""
-    if not options.replay:
-        return _Client(options, open_service(options))
-    if options.record and os.path.realpath(options.record) == os.path.realpath(options.replay):
-        raise UsageError("--record and --replay name the same file.")
-    return _Client(options, Replay(options.replay, options.stall_seconds))
+    if options.record:
+        check_destination(options.record, options.replay)
+    return _Client(options, Replay(options.replay, options.stall_seconds) if options.replay else open_service(options))
 
 
 class _Client:

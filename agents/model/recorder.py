@@ -1,8 +1,10 @@
 """Writes the model's side of a run as it goes. Requests and headers are never written, so no credential can be."""
 
 import json
+import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -21,7 +23,6 @@ class Recorder:
         self._broken = False
         self._lock = threading.Lock()
         try:
-            _refuse_other_file(path)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(self._encode(header))
         except OSError as error:
@@ -77,9 +78,14 @@ def _block(block: Json) -> Block:
     return Block(text=block.get("text") or "", thinking=block.get("thinking") or "")
 
 
-def _refuse_other_file(path: Path) -> None:
-    if path.is_file():
-        with path.open("rb") as file:
-            start = decode(file.read(4096)).text
-        if start.strip() and recorded_version(start) is None:
-            raise UsageError(f"{path} exists and is not a recording; give --record another name.")
+def check_destination(path: Path, replay: Path | None) -> None:
+    """A recording may replace an older one, but no other file."""
+    if replay and os.path.realpath(path) == os.path.realpath(replay):
+        raise UsageError("--record and --replay name the same file.")
+    start = ""
+    with suppress(OSError):  # Writing will name the cause.
+        if path.is_file():
+            with path.open("rb") as file:
+                start = decode(file.read(4096)).text
+    if start.strip() and recorded_version(start) is None:
+        raise UsageError(f"{path} exists and is not a recording; give --record another name.")

@@ -36,6 +36,23 @@ def is_debug_command(words: Sequence[str]) -> bool:
     return bool(words) and len(words) <= _MOST_WORDS.get(words[0], 0)
 
 
+def with_help_as_a_flag(arguments: Sequence[str]) -> list[str]:
+    """`gsd help debug` and `gsd debug help`, which must not start a session about "help"."""
+    match arguments:
+        case ["help", *words] | [*words, "help"] if arguments[0] == "help" or words in (["debug"], ["loop"]):
+            return [*words, "--help"]
+        case _:
+            return list(arguments)
+
+
+def hint_for(error: click.ClickException) -> str:
+    if isinstance(error, click.NoSuchOption) and not error.possibilities:
+        return "Text that starts with a dash goes last, after `--`."
+    if isinstance(error, click.MissingParameter) and error.param and error.param.name == "slug":
+        return "`gsd debug list` shows the sessions."
+    return ""
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -3,12 +3,12 @@
 import shutil
 import sys
 import tempfile
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from ...agents.events import Notice
 from ...agents.lab.git import git
 from ...agents.model.recording import read_recording
 from ...recordings import FOLDER
@@ -20,6 +20,8 @@ from ..settings import Settings
 from ..user import Nobody
 from .terminal import interrupts, output
 from .terminal.display import Display
+from .terminal.lines import line, show
+from .terminal.session_views import checkpoint_lines
 
 STORY = FOLDER / "oauth"
 DESCRIPTION = "OAuth fails"
@@ -42,7 +44,9 @@ class _Presenter(Nobody):
 
     def answer(self, checkpoint: Checkpoint) -> str:
         reply = "fix now" if checkpoint.kind == "root-cause" else "yes"
-        self._display(Notice(f"{checkpoint.message} The demo answers for you: {reply}"))
+        typed = line(reply, ("  (the demo answers for you)", "dim"), lead="› ")
+        with self._display.paused():
+            show([*checkpoint_lines(checkpoint, with_diff=False), typed])
         return reply
 
 
@@ -57,10 +61,11 @@ def command() -> None:
     settings = Settings(replay=transcript, test_command="python3 -m unittest", yes=True)
     with tempfile.TemporaryDirectory(prefix="gsd-demo-") as folder:
         project = _lay_out(Path(folder) / "shop")
-        with Display(project) as display:
-            flow = Orchestrator(project, settings, _Presenter(display), display, interrupts.cancel)
-            outcome = flow.start(DESCRIPTION, SYMPTOMS)
-        display.conclude(replace(outcome, next_command=None))
+        with chdir(project.root):
+            with Display(project) as display:
+                flow = Orchestrator(project, settings, _Presenter(display), display, interrupts.cancel)
+                outcome = flow.start(DESCRIPTION, SYMPTOMS)
+            display.conclude(replace(outcome, next_command=None))
     output.say('\nThat was a replay, and its project is gone again. In one of yours: gsd debug "what is wrong"')
     sys.exit(outcome.exit_status)
 

@@ -22,13 +22,13 @@ def execute(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
     import click
 
-    from .commands import gsd
+    from .commands import gsd, hint_for, with_help_as_a_flag
     from .terminal import output
 
     output.prepare(as_json="--json" in arguments)
     try:
         with interrupts.unwinding():
-            status = gsd.main(arguments, prog_name="gsd", standalone_mode=False)
+            status = gsd.main(with_help_as_a_flag(arguments), prog_name="gsd", standalone_mode=False)
         return status if isinstance(status, int) else Exit.DONE
     except SystemExit as ending:
         return int(ending.code or 0)
@@ -38,9 +38,7 @@ def execute(arguments: Sequence[str]) -> int:
         output.note(error.format_message())
         return Exit.USAGE
     except click.ClickException as error:
-        may_be_text = isinstance(error, click.NoSuchOption) and not error.possibilities
-        hint = " Text that starts with a dash goes last, after `--`." if may_be_text else ""
-        message, status = error.format_message() + hint, Exit.USAGE
+        message, status = f"{error.format_message()} {hint_for(error)}", Exit.USAGE
     except GsdError as error:
         message, status = str(error), error.exit_status
     except Exception as error:

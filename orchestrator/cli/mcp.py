@@ -9,6 +9,7 @@ from ...state.errors import Unavailable
 from ...state.project import Project
 from ..settings import Settings
 from .options import EVERY_SETTING, Option, Sectioned, with_settings
+from .run import check_recordings
 from .terminal import output
 
 
@@ -28,6 +29,7 @@ def command(project: Project, settings: Settings, allow_commands: bool) -> None:
     """
     if not find_spec("mcp"):
         raise Unavailable("gsd mcp needs an extra: reinstall gsd-debug with [mcp], or add it with pip install mcp.")
+    check_recordings(settings)
     from ..mcp.authority import Authority
     from ..mcp.server import DebugServer
 

@@ -154,15 +154,17 @@ def default_in_words(name: str) -> str:
     return ",".join(default) if tuple in kinds(name) else str(default or "")
 
 
-def _writable(_context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+def writable(flag: str, path: Path) -> Path:
     """Found out now, and not after the run has been paid for."""
-    if path is None:
-        return None
     path = Path(os.path.expanduser(path)).absolute()
     nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
     if path.is_dir() or not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
-        raise UsageError(f"{option.opts[0]} cannot be written to {path}.")
+        raise UsageError(f"{flag} cannot be written to {path}.")
     return path
+
+
+def _writable(_context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    return path and writable(option.opts[0], path)
 
 
 def report_options(command: Callback) -> Callback:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 from ...agents.model.options import has_credentials, preload
+from ...agents.model.recorder import check_destination
+from ...agents.model.recording import read_recording
 from ...state.errors import Exit, GsdError
 from ...state.findings import Findings
 from ...state.project import Project
@@ -13,7 +15,7 @@ from ...state.session import Session
 from ..outcome import Outcome, SessionSummary
 from ..settings import Settings
 from ..user import Nobody
-from .options import Presentation
+from .options import Presentation, writable
 from .terminal import interrupts, output
 from .terminal.display import Display
 
@@ -25,6 +27,7 @@ def run_session(
     project: Project, settings: Settings, presentation: Presentation, call: Callable[["Orchestrator"], Outcome]
 ) -> NoReturn:
     """Make the call, say how it ended, write what was asked for, and exit with its status."""
+    check_recordings(settings)
     if not settings.no_model and (settings.replay or has_credentials(settings.provider)):
         preload()
     with Display(project) as display, orchestrator(project, settings, presentation, display) as flow:
@@ -50,6 +53,14 @@ def orchestrator(
 
     with Keyboard(interrupts.cancel) as keyboard:
         yield Orchestrator(project, settings, TerminalUser(keyboard, display), display, interrupts.cancel)
+
+
+def check_recordings(settings: Settings) -> None:
+    """A slip here must not cost the answers to five questions, nor leave a session behind."""
+    if settings.replay:
+        read_recording(settings.replay)
+    if settings.record:
+        check_destination(writable("--record", settings.record), settings.replay)
 
 
 def can_prompt(presentation: Presentation) -> bool:

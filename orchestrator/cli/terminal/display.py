@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import cycle
 from typing import Self, TextIO
 
 from ....agents import events
 from ....state.project import Project
-from ....state.session import Checkpoint, RootCause, Usage
+from ....state.session import Checkpoint, Iteration, RootCause, Usage
 from ....state.text import one_line
 from ...outcome import Outcome
 from . import interrupts, output
@@ -20,7 +21,7 @@ from .lines import BLANK, Block, diff_lines, line, render
 
 _ERASE_ROW = "\r\x1b[K"
 _TICK_SECONDS = 0.1
-_SHOWN_BY_RESULT = ("record_hypothesis", "record_evidence")
+_SHOWN_BY_RESULT = ("record_hypothesis", "record_evidence", "checkpoint", "give_up")
 
 
 class Display:
@@ -36,9 +37,11 @@ class Display:
         self._row_drawn = False
         self._activity, self._since = "", time.monotonic()
         self._spent = Usage()
-        self._last_started = ""
+        self._agents: list[str] = []
+        self._last_call: events.ToolUsed | None = None  # While it is the last thing shown.
         self._crowded = False  # Whether several agents are at work, so that lines must name theirs.
         self._cause_shown = False
+        self._patch_shown = ""
         self.question_shown: Checkpoint | None = None
         self.diff_shown = ""
 
@@ -63,9 +66,9 @@ class Display:
             case events.RootCauseAccepted(cause):
                 self._show_cause(cause)
             case events.FixJudged(iteration, diff):
-                self.diff_shown = diff if iteration.action == "kept" else ""
-                kept = [BLANK, *diff_lines(diff)] if self.diff_shown else []
-                self._print([*views.iteration_lines(iteration), *kept], output.results())
+                self._show_fix(iteration, diff)
+            case events.ToolUsed():
+                self._show_call(event)
             case _:
                 self._print(self._progress(event), sys.stderr)
 
@@ -101,15 +104,12 @@ class Display:
                 title = "Resuming " if resumed else "Session "
                 return [BLANK, line((title + slug, "bold"), (f"  {file}", "dim"), lead=("● ", "cyan"))]
             case events.AgentStarted(agent, lead):
-                self._last_started, self._crowded = agent, False
+                self._agents.append(agent)
+                self._crowded = False
                 task = f"  {one_line(lead)}" if lead else ""
                 return [BLANK, line((agent.capitalize(), "bold"), (task, "dim"), lead=("● ", "cyan"))]
             case events.AgentSaid(agent, text) if text.strip():
                 return [line(self._name(agent), one_line(text, 400), lead="    ")]
-            case events.ToolUsed(agent, tool, subject, error) if error or tool not in _SHOWN_BY_RESULT:
-                problem = f"  {one_line(error, 160)}" if error else ""
-                used = f"{self._name(agent)}{tool} {one_line(subject, 160)}".rstrip()
-                return [line((used, "dim"), (problem, "yellow"), lead=("  · ", "dim"))]
             case events.HypothesisRecorded(hypothesis):
                 return [*views.hypothesis_lines(hypothesis)]
             case events.EvidenceRecorded(evidence):
@@ -118,22 +118,43 @@ class Display:
                 return []
 
     def _name(self, agent: str) -> str:
-        self._crowded |= agent != self._last_started
+        self._crowded |= [agent] != self._agents[-1:]
         return f"[{agent}] " if self._crowded else ""
 
+    def _show_call(self, call: events.ToolUsed) -> None:
+        """A call that is refused comes twice: when it starts, and with its error."""
+        problem = one_line(call.error, 160)
+        used = f"{self._name(call.agent)}{call.tool} {one_line(call.subject, 160)}".rstrip()
+        if problem and self._last_call == replace(call, error=""):
+            self._print([line((problem, "yellow"), lead="    ")], sys.stderr)
+        elif problem or call.tool not in _SHOWN_BY_RESULT:
+            self._print([line((used, "dim"), (problem and f"  {problem}", "yellow"), lead=("  · ", "dim"))], sys.stderr)
+            self._last_call = call
+            self._work_on(f"{call.agent}: {call.tool}")
+
+    def _show_fix(self, iteration: Iteration, diff: str) -> None:
+        rows = [*views.iteration_lines(iteration)]
+        self.diff_shown = diff if iteration.action == "kept" else ""
+        if self.diff_shown and _edits(diff) == _edits(self._patch_shown):
+            rows.append(line(("The change is exactly the patch above.", "dim"), lead="    "))
+        elif self.diff_shown:
+            rows += [BLANK, *diff_lines(diff)]
+        self._print(rows, output.results())
+
     def _show_cause(self, cause: RootCause) -> None:
-        self._cause_shown = True
+        self._cause_shown, self._patch_shown = True, cause.patch or ""
         self._print(views.root_cause_lines(cause, self._excerpts.around(cause.file, cause.line)), output.results())
 
     def _work_on(self, text: str) -> None:
         if (text := one_line(text)) != self._activity:
             self._activity, self._since = text, time.monotonic()
-            if text and not self._live:
+            if text and not self._live and not text.startswith(tuple(self._agents)):  # Its calls show an agent's work.
                 self._print([line(text, lead="  … ")], sys.stderr)
 
     def _print(self, blocks: Iterable[Block], stream: TextIO) -> None:
         text = render(blocks, stream)
         with self._lock:
+            self._last_call = None if text else self._last_call
             if self._held is not None:
                 self._held.append((stream, text))
             elif text:
@@ -170,3 +191,7 @@ class Display:
         aside = fit("  " + " · ".join(figures), room * 2 // 3)
         row = line(fit(activity, room - len(aside)), (aside, "dim"), lead=(f"{frame} ", "cyan"), verbatim=True)
         return render([row], sys.stderr).removesuffix("\n")
+
+
+def _edits(diff: str) -> list[str]:
+    return [row for row in diff.splitlines() if not row.startswith(("diff ", "index "))]

@@ -1,6 +1,7 @@
 """How sessions look: the list, one session's status, and the end of a run."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -20,6 +21,7 @@ _HYPOTHESIS_MARKS: dict[str, Span] = {
 _PROOFS: dict[str, Style] = {"proven": "green", "supported": "cyan", "unconfirmed": "yellow"}
 _ENDINGS: dict[Exit, Span] = {Exit.DONE: ("✓ ", "green"), Exit.UNAVAILABLE: ("✗ ", "red")}
 _QUESTIONS = {"human-verify": "Please verify", "need-input": "Input needed"}
+_MAY_BE_A_COMMAND = re.compile(r"^\s|[`$|=/]| --?\w")  # Wrapping would break what the user is to copy.
 _OPTIONS = {
     "Fix now": "spawn a fix agent; the tests judge its change",
     "Plan fix": "write a plan from the findings",
@@ -93,7 +95,8 @@ def checkpoint_lines(checkpoint: Checkpoint, *, with_diff: bool = True) -> Itera
     if checkpoint.diff and with_diff:
         yield from (BLANK, *diff_lines(checkpoint.diff))
     yield from heading(f"{_QUESTIONS[checkpoint.kind]} ({checkpoint.kind})")
-    yield line(checkpoint.message, lead="  ", verbatim=True)  # It often holds a command to copy.
+    for row in checkpoint.message.split("\n"):
+        yield line(row, lead="  ", verbatim=bool(_MAY_BE_A_COMMAND.search(row)))
 
 
 def spend_in_words(usage: Usage) -> str:

@@ -36,7 +36,10 @@ def in_the_project(repo, monkeypatch):
         (["debug", " "], "The description is empty."),
         (["debug", "--actual", "It hangs"], "Symptoms need a description"),
         (["debug", "--no-input", "list"], "Options follow the command"),
-        (["debug", "status"], "SLUG"),
+        (["debug", "status"], "`gsd debug list` shows the sessions."),
+        (["debug", "x", "--replay", "missing.jsonl"], "missing.jsonl"),
+        (["debug", "x", "--record", ".planning"], "--record cannot be written"),
+        (["debug", "x", "--record", ".planning/debug/café.md"], "is not a recording"),
         (["debug", "status", "nothing\nlike it"], "nothing"),
         (["debug", "continue", "café", "yes"], "Did you mean `gsd debug continue café [--answer TEXT]`?"),
         (["debug", "continue", "café", "--answer", ""], "--answer is empty."),
@@ -84,6 +87,12 @@ def test_a_signal_unwinds_once_and_exits_130(number, capsys, monkeypatch):
     assert execute(["debug", "list", "--json"]) == 130
     assert json.loads(capsys.readouterr().out) == {"error": "Interrupted.", "exit_status": 130}
     assert cleaned == [True]
+
+
+@pytest.mark.parametrize("words", ["help", "help debug", "debug help", "help debug list", "loop help"])
+def test_help_as_a_word(words, capsys):
+    assert execute(words.split()) == 0
+    assert capsys.readouterr().out.startswith(" ".join(f"Usage: gsd {words}".replace("help", "").split()) + " [")
 
 
 def test_version(capsys):

@@ -78,7 +78,7 @@ def saved(repo, **fields):
 
 def test_a_whole_session_over_standard_input_and_output(buggy):
     async def session(env):
-        arguments = ["mcp", "--test-command", TESTS, "--evidence-seconds", "0"]
+        arguments = ["mcp", "--test-command", TESTS]
         started = mcp.StdioServerParameters(command=GSD, args=arguments, cwd=buggy.root, env=os.environ | env)
         async with mcp.Client(started) as client:
             caller = Caller(client)

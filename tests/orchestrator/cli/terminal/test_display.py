@@ -11,7 +11,7 @@ from gsd_debug.orchestrator.cli.terminal import output
 from gsd_debug.orchestrator.cli.terminal.display import Display
 from gsd_debug.orchestrator.cli.terminal.evidence_views import Excerpts, findings_lines
 from gsd_debug.orchestrator.cli.terminal.lines import line, render
-from gsd_debug.orchestrator.cli.terminal.session_views import root_cause_lines
+from gsd_debug.orchestrator.cli.terminal.session_views import checkpoint_lines, root_cause_lines
 from gsd_debug.orchestrator.outcome import Outcome
 from gsd_debug.state.errors import Exit
 from gsd_debug.state.findings import Findings, Frame, Suspect, Trace
@@ -42,7 +42,7 @@ def project(repo):
 def test_the_evidence_shows_redacted_source_locals_and_the_culprit(project, capsys):
     Display(project)(events.EvidenceGathered(FINDINGS))
     shown = capsys.readouterr().out
-    for text in ("0.90  connect  db.py:3", "▸ 3 │     return retries - 1", "retries = 0", "commit abc123abc123"):
+    for text in ("connect  db.py:3", "▸ 3 │     return retries - 1", "retries = 0", "commit abc123abc123"):
         assert text in shown
     assert "[REDACTED:DB_PASSWORD]" in shown
     assert "Zq81x" not in shown
@@ -119,6 +119,41 @@ def test_lines_name_their_agent_once_several_work(project, capsys):
         "[debugger 1] search one",
         "[debugger 2] search two",
     ]
+
+
+def test_a_log_says_each_thing_once(project, capsys):
+    patch = "--- a/db.py\n+++ b/db.py\n@@ -3 +3 @@\n-    return retries - 1\n+    return retries\n"
+    kept = Iteration(hypothesis="h", change="c", verdict="improved", action="kept")
+    display = Display(project)
+    for event in (
+        events.AgentStarted("debugger 1"),
+        events.Working("debugger 1 is thinking"),
+        events.ToolUsed("debugger 1", "read_file", "gone.py"),
+        events.ToolUsed("debugger 1", "read_file", "gone.py", "No such file."),
+        events.ToolUsed("debugger 1", "record_evidence", ""),
+        events.ToolUsed("debugger 1", "record_evidence", "", "No such line."),
+        events.Working("Running the tests"),
+        events.RootCauseAccepted(RootCause(summary="s", patch=patch)),
+        events.FixJudged(kept, "diff --git a/db.py b/db.py\n" + patch),
+    ):
+        display(event)
+    out, err = capsys.readouterr()
+    assert err.splitlines()[2:] == [
+        "  · read_file gone.py",
+        "    No such file.",
+        "  · record_evidence  No such line.",
+        "  … Running the tests",
+    ]
+    assert out.count("+    return retries\n") == 1
+    display(events.FixJudged(kept, patch.replace("+    return retries", "+    return 3")))
+    assert "+    return 3" in capsys.readouterr().out
+
+
+def test_a_question_wraps_but_its_command_does_not():
+    command = "curl -X POST localhost:8000 " + "-H 'a: b' " * 20
+    question = Checkpoint(kind="human-verify", message="Please try this. " * 20 + "\n" + command)
+    rows = render(checkpoint_lines(question), Screen()).splitlines()
+    assert [row for row in rows if len(row) > 80] == ["  " + command]
 
 
 def test_the_ending_gives_the_question_the_spend_and_the_way_on(project, capsys, monkeypatch):
