@@ -26,6 +26,7 @@ PEER_VARIABLES = {
     "DO_NOT_TRACK": "1",
     "MSWEA_CONFIGURED": "true",
     "MSWEA_COST_TRACKING": "ignore_errors",
+    "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT": "1",  # A broken run must end, not back off for minutes.
 }
 
 # A child's peak memory starts at its parent's, so the parent has to be small.

@@ -47,12 +47,15 @@ class Handler(BaseHTTPRequestHandler):
             self._fail(HttpError(404, "Not found"))
             return
         request = Request(body, path, {name.lower(): value for name, value in self.headers.items()}, received)
-        reply, events = self.server.service.answer(request)
+        reply, message = self.server.service.answer(request)
         if isinstance(reply, HttpError):
             request.answered = time.monotonic()
             self._fail(reply)
+        elif body.get("stream"):
+            self._stream(request, reply, wire.events(reply, message))
         else:
-            self._stream(request, reply, events)
+            request.answered = time.monotonic()
+            self._send(200, json.dumps(message).encode(), {})
 
     def _stream(self, request, reply, events):
         if isinstance(reply, Stall) and reply.before_headers:

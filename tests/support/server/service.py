@@ -57,7 +57,7 @@ class Server:
         return None if "models" in self._lacks else {"type": "model", "id": model, **limits}
 
     def answer(self, request):
-        """The reply to a request, and its events."""
+        """The reply to a request, and the message that carries it."""
         self.requests.append(request)
         try:
             if self._strict and (problem := next(rules.problems(request, self._issued), None)):
@@ -67,12 +67,12 @@ class Server:
             while callable(reply):
                 reply = reply(request)
             if isinstance(reply, HttpError):
-                return reply, []
+                return reply, None
             reply = reply if isinstance(reply, Scripted) else Scripted(reply)
-            return reply, self._events(request, reply)
+            return reply, self._message(request, reply)
         except BaseException as problem:  # Pytest's own failures are no `Exception`.
             self.problems.append(problem)
-            return HttpError(400, str(problem)), []
+            return HttpError(400, str(problem)), None
 
     def _beyond_limits(self, request):
         body, tokens = request.body, request.prefixes[-1].tokens
@@ -88,7 +88,7 @@ class Server:
             return f"prompt is too long: {tokens} tokens > {self._context_limit} maximum"
         return None
 
-    def _events(self, request, reply):
+    def _message(self, request, reply):
         blocks = reply.blocks
         if "thinking" in request.body and blocks and blocks[0]["type"] != "thinking":
             blocks = [think(""), *blocks]  # So that every client has a signed block to hand back.
@@ -99,7 +99,7 @@ class Server:
         if reply.input_tokens is not None:
             usage = dict.fromkeys(usage, 0) | {"input_tokens": reply.input_tokens}
         request.usage = usage | {"output_tokens": reply.output_tokens or count_tokens(json.dumps(content))}
-        return list(wire.events(reply, content, request.usage, request.body["model"]))
+        return wire.whole(reply, content, request.usage, request.body["model"])
 
 
 def _identified(block, serial):

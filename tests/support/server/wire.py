@@ -10,9 +10,17 @@ from .replies import Broken, CutOff, MalformedInput, Refusal, StreamError
 DELTA_CHARACTERS = 40
 
 
-def events(reply, content, usage, model):
-    start = {"id": "msg_scripted", "type": "message", "role": "assistant", "model": model, "content": []}
-    yield {"type": "message_start", "message": start | {"stop_reason": None, "usage": usage | {"output_tokens": 1}}}
+def whole(reply, content, usage, model):
+    """The reply to a client that does not stream."""
+    usual = "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn"
+    message = {"id": "msg_scripted", "type": "message", "role": "assistant", "model": model, "content": content}
+    return message | {"stop_reason": reply.stop_reason or usual, "usage": usage}
+
+
+def events(reply, message):
+    content, usage = message["content"], message["usage"]
+    start = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": message | start}
     for index, block in enumerate(content):
         halved = block is content[-1] and isinstance(reply, CutOff | MalformedInput)
         opening, deltas = _split(block, halved)
@@ -22,9 +30,8 @@ def events(reply, content, usage, model):
     if isinstance(reply, StreamError):
         yield {"type": "error", "error": {"type": reply.type, "message": reply.message}}
     if not isinstance(reply, Broken):
-        usual = "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn"
         details = {"type": "refusal", "category": reply.category} if isinstance(reply, Refusal) else None
-        delta = {"stop_reason": reply.stop_reason or usual, "stop_sequence": None, "stop_details": details}
+        delta = {"stop_reason": message["stop_reason"], "stop_sequence": None, "stop_details": details}
         yield {"type": "message_delta", "delta": delta, "usage": {"output_tokens": usage["output_tokens"]}}
         yield {"type": "message_stop"}
 
