@@ -13,8 +13,11 @@ from typing import IO, NamedTuple
 from pydantic import BaseModel, Field
 
 from ...prompts.render import phrase
+from ...state.project import Project
 from ...state.text import decode
+from ..lab.containment.environment import clean_environment
 from ..lab.containment.place import View
+from ..lab.git import git, split_paths
 from . import paths
 from .desk import Desk, Refusal
 from .files import narrowed
@@ -23,6 +26,7 @@ from .tool import tool
 MOST_MATCHES = 100
 MOST_SECONDS = 30
 _LONGEST_READ = 1 << 16
+_PATHS_AT_ONCE = 1000
 _BASE64_LINE = re.compile(r"\W{0,40}[A-Za-z0-9+/=]{16,}(\\n)?\W{0,8}")
 _OWN_FOLDERS = (".planning/debug/", ".debug/")
 _DEPENDENCIES = ("node_modules", ".venv", "venv", "__pycache__")
@@ -49,15 +53,8 @@ def search(desk: Desk, given: Search) -> str:
 
 
 def _matches(desk: Desk, view: View, pattern: str, scope: str) -> Generator[Match]:
-    project = desk.workshop.project
     differences = view.differences()
-    if scope != ".":
-        where = ["--", scope]  # A place that is asked for by name is searched even if git ignores it.
-    elif project.git_dir:
-        where = ["--exclude-standard"]
-    else:
-        where = ["--exclude-standard", "--", *(f":(exclude,glob)**/{name}/**" for name in _DEPENDENCIES)]
-    for match in _grep(project.root, pattern, where):
+    for match in _on_disk(desk.workshop.project, pattern, scope):
         skipped = match.path.startswith(_OWN_FOLDERS) or "__pycache__/" in match.path
         if not skipped and match.path not in differences:
             yield match
@@ -66,6 +63,23 @@ def _matches(desk: Desk, view: View, pattern: str, scope: str) -> Generator[Matc
         if located := view.locate(path):
             only = ["--", f":(literal){located.name}"]
             yield from (match._replace(path=path) for match in _grep(located.parent, pattern, only))
+
+
+def _on_disk(project: Project, pattern: str, scope: str) -> Iterator[Match]:
+    """Ignored files count if git tracks them, or if a place is asked for by name and nothing else there matches."""
+    place = [f":(literal){scope}"]
+    dependencies = [] if project.git_dir else [f":(exclude,glob)**/{name}/**" for name in _DEPENDENCIES]
+    found = False
+    for match in _grep(project.root, pattern, ["--exclude-standard", "--", *place, *dependencies]):
+        found = True
+        yield match
+    if scope != "." and not found:
+        yield from _grep(project.root, pattern, ["--", *place])
+    elif project.git_dir:
+        listing = git(project.root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--", *place)
+        tracked = [f":(literal){path}" for path in split_paths(listing)]
+        for start in range(0, len(tracked), _PATHS_AT_ONCE):
+            yield from _grep(project.root, pattern, ["--", *tracked[start : start + _PATHS_AT_ONCE]])
 
 
 def _grep(folder: Path, pattern: str, where: Sequence[str]) -> Iterator[Match]:
@@ -78,20 +92,21 @@ def _grep(folder: Path, pattern: str, where: Sequence[str]) -> Iterator[Match]:
             subprocess.Popen(
                 [*command, "-e", pattern, *where],
                 cwd=folder,
+                env=clean_environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-            ) as git,
+            ) as process,
         ):
-            timer = threading.Timer(MOST_SECONDS, git.kill)
+            timer = threading.Timer(MOST_SECONDS, process.kill)
             timer.start()
             try:
-                assert git.stdout
-                yield from _parse(git.stdout)
-                status = git.wait()
+                assert process.stdout
+                yield from _parse(process.stdout)
+                status = process.wait()
             finally:
                 timer.cancel()
-                git.kill()
+                process.kill()
             if status in (0, 1):
                 return
             if status < 0:

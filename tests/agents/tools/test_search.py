@@ -1,0 +1,22 @@
+"""Which files a search covers."""
+
+import re
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("path", "files"),
+    [
+        (None, ["web/[id]/page.js", "web/new.js", "web/deploy.log"]),
+        ("web", ["web/[id]/page.js", "web/new.js", "web/deploy.log"]),
+        ("web/[id]", ["web/[id]/page.js"]),
+        ("web/node_modules", ["web/node_modules/left/pad.js"]),
+    ],
+)
+def test_ignored_files_count_when_tracked_or_named(cart, fixer, path, files):
+    cart.commit({"web/deploy.log": "needle", "web/[id]/page.js": "needle"})
+    cart.write(
+        {".gitignore": "*.log\nnode_modules\n", "web/node_modules/left/pad.js": "needle", "web/new.js": "needle"}
+    )
+    assert re.findall(r"(?m)^(.*):1:needle$", fixer("search", pattern="needle", path=path)) == files
