@@ -17,7 +17,9 @@ _START = "# GSD Debug Knowledge Base\n\nResolved debug sessions. A match is a le
 _FILLER = re.compile(
     r"the|and|but|for|not|with|that|this|when|from|are|was|were|has|have|does|after|before|into|none|instead|redacted"
     r"|traceback|most|recent|call|last|file|line"
+    r"|all|any|both|just|only|always|never|should|some|its|don|doesn|isn"
 )
+_NO_ERROR = re.compile(r"(?i)(?:(?:none|n/a|unknown)(?: reported| visible|\W*$| [-–—])|no (?:\w+ )?errors?\b)")
 
 
 def add_entry(project: Project, session: Session, changed_files: Sequence[str]) -> None:
@@ -47,7 +49,8 @@ def _entry(session: Session, changed_files: Sequence[str]) -> str:
 
 
 def _keywords(session: Session) -> list[str]:
-    last_lines = session.symptoms.errors.strip().splitlines()[-3:]  # A trace names its error at the end.
+    errors = "" if _NO_ERROR.match(session.symptoms.errors) else session.symptoms.errors
+    last_lines = errors.strip().splitlines()[-3:]  # A trace names its error at the end.
     text = " ".join([*reversed(last_lines), session.symptoms.actual, session.description])
     words = {word.lower(): word for word in re.findall(r"\w{3,40}", one_line(text, 5000))}
     return [word for key, word in words.items() if not _FILLER.fullmatch(key)][:16]

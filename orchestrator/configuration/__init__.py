@@ -4,22 +4,12 @@ A setting has one name everywhere: `--max-cost`, `GSD_MAX_COST`, `max_cost`.
 """
 
 import os
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from difflib import get_close_matches
-from pathlib import Path
-from typing import Any, Literal, cast, get_args, get_origin
 
-from pydantic import ValidationError
-
-from ...agents.model.protocol import RoleName
-from ...state.errors import UsageError
 from ...state.project import Project
-from ...state.results import CATEGORIES
-from ...state.text import one_line, read_text
-from ..settings import RoleSettings, Settings
-from .fields import FIELDS, ROLE_SETTINGS, Given, choices, flag_name, kinds, spelling, variable_name
+from ..settings import Settings
+from .fields import FIELDS, ROLE_SETTINGS, Given, choices, flag_name, kinds, variable_name
 from .files import NOT_FROM_FILES, from_gsd_toml, from_pyproject
 from .values import validated
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...state.findings import Findings, Suspect
+from ...state.findings import Findings, Observation, Suspect
 from ...state.project import Project
 from ...state.redaction import Redactor
 from ...state.session import Evidence, Hypothesis, RootCause, Session
@@ -26,14 +26,15 @@ class Fact:
     detail: str
     location: str
     standing: str  # observed, asserted or stale
+    run: Observation | None
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Fact":
         line, _, detail = evidence.text.strip().partition("\n")
-        if run := evidence.observation:
-            line = f"{line.rstrip('.')}: {run.command} exited with status {run.exit_status}."
-            detail = f"{detail}\n{run.excerpt}"
-        return cls(line, detail.strip("\n"), evidence.location, "stale" if evidence.stale else evidence.source)
+        run = evidence.observation
+        detail = f"{detail}\n{run.excerpt}" if run else detail
+        standing = "stale" if evidence.stale else evidence.source
+        return cls(line.rstrip(".:") + ":" if run else line, detail.strip("\n"), evidence.location, standing, run)
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,22 @@ class Contents:
         session = self.session
         if session.abandoned:
             return "Abandoned"
-        if session.status in ("fixed", "verified", "resolved"):
+        if self.is_settled:
             return session.status.capitalize()
         if self.cause:
             return f"Root cause {'out of date' if self.cause.stale else self.cause.proof}"
         if session.checkpoint:
             return "Waiting for an answer"
         return "No root cause yet" if session.usage.agents else "Evidence only"
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a fix is in place."""
+        return self.session.status in ("fixed", "verified", "resolved") and not self.session.abandoned
+
+    @property
+    def is_proven(self) -> bool:
+        return bool(self.cause and self.cause.proof == "proven" and not self.cause.stale)
 
     @property
     def cause(self) -> RootCause | None:
@@ -91,8 +101,23 @@ class Contents:
         return (self.cause.proof_detail or _PROOFS[self.cause.proof]) + aged
 
     @property
+    def patch(self) -> str:
+        """The proving edits, unless the question shows the very same change."""
+        patch, checkpoint = self.cause.patch if self.cause else "", self.session.checkpoint
+        return "" if checkpoint and checkpoint.kind != "root-cause" and checkpoint.diff == patch else patch
+
+    @property
+    def source_caveat(self) -> str:
+        """Excerpts are read when the report is written."""
+        if self.is_settled or any(step.action == "kept" for step in self.session.iterations):
+            return "The source is shown as it is now, after the fix."
+        return "The source has changed since these findings." if self.cause and self.cause.stale else ""
+
+    @property
     def suspects(self) -> list[Suspect]:
-        return self.session.suspects[:_SUSPECTS]
+        """Without the tail whose scores would show as 0.00."""
+        ranked = self.session.suspects[:_SUSPECTS]
+        return [suspect for suspect in ranked if suspect.score >= 0.005] or ranked
 
     @property
     def eliminated(self) -> list[Hypothesis]:
@@ -107,11 +132,12 @@ class Contents:
         usage = self.session.usage
         if not usage.agents:
             return "No model was used."
+        agents = f"{usage.agents} agent{'s' * (usage.agents != 1)}"
+        if not usage.input_tokens:  # As in a replay.
+            return f"{agents}, no tokens reported."
         price = f"${usage.cost_usd:,.2f}" if usage.cost_usd >= 0.005 else "Under $0.01"
-        return (
-            f"{price if usage.cost_usd else 'Price unknown'}: {usage.input_tokens:,} tokens in, "
-            f"{usage.output_tokens:,} out, {usage.agents} agent{'s' * (usage.agents != 1)}."
-        )
+        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        return f"{price if usage.cost_usd else 'Price unknown'}: {tokens}, {agents}."
 
     @property
     def next_command(self) -> str:

@@ -25,7 +25,7 @@ def annotation(contents: Contents) -> str:
     """The workflow command that marks the root cause, or else the top suspect."""
     session = contents.session
     if cause := contents.cause:
-        level = "notice" if session.status in ("fixed", "verified", "resolved") else "error"
+        level = "notice" if contents.is_settled else "error"
         text, file, line = cause.summary, cause.file, cause.line
     elif contents.suspects and not session.checkpoint:
         top = contents.suspects[0]

@@ -34,13 +34,15 @@ def _sections(contents: Contents) -> Iterator[str]:
     yield f"## {contents.headline}: {_text(contents.title, 200)}"
     yield _paragraphs(contents.message)
     excerpt = _excerpt(contents.chief_excerpt)
+    if excerpt and contents.source_caveat:
+        excerpt += f"\n\n*{contents.source_caveat}*"
     if cause:
         place = contents.place(cause.file, cause.line)
         solution = cause.solution and f"**Suggested fix:** {_text(cause.solution, 1500)}"
         yield _section("Root cause", _paragraphs(cause.summary), place and _code(place), excerpt, solution)
         proof = f"**{cause.proof.capitalize()}.** {_text(contents.proof, 1500)}"
         yield _section("Proof", proof, _block(cause.proof_command, "sh", 2000))
-        yield _section("Patch", _block(cause.patch, "diff", 20_000))
+        yield _section("Patch", _block(contents.patch, "diff", 20_000))
     if session.checkpoint and session.checkpoint.kind != "root-cause":
         yield _section("Question", _paragraphs(session.checkpoint.message), _block(session.checkpoint.diff, "diff"))
     if not cause:
@@ -81,7 +83,8 @@ def _iterations(contents: Contents) -> str:
 def _fact(fact: Fact) -> str:
     place = fact.location and f" ({_code(fact.location)})"
     detail = fact.detail and "\n" + indent(_block(fact.detail, "text", 1200), "  ", lambda _: True)
-    return f"*{fact.standing.capitalize()}:* {_text(fact.line)}{place}{detail}"
+    run = f" {_code(fact.run.command)} exited with status {fact.run.exit_status}." if fact.run else ""
+    return f"*{fact.standing.capitalize()}:* {_text(fact.line)}{run}{place}{detail}"
 
 
 def _trace(contents: Contents, trace: Trace) -> str:

@@ -22,7 +22,7 @@ def sarif_report(contents: Contents) -> str:
     results: list[Json] = []
     if cause := contents.cause:
         text = f"{cause.summary} ({cause.proof}{', out of date' * cause.stale})"
-        level = "error" if cause.proof == "proven" and not cause.stale else "warning"
+        level = "error" if contents.is_proven else "warning"
         results.append(
             _result(contents, "root-cause", text, cause.file, cause.line, contents.session.slug)
             | {"level": level, "properties": {"proof": cause.proof, "solution": one_line(cause.solution, 2000)}}

@@ -40,15 +40,13 @@ class Sources:
                 groups[-1].append(line)
             else:
                 groups.append([line])
-        return [
-            Excerpt(
-                self.in_repository(file) or file,
-                first := max(group[0] - _CONTEXT, 1),
-                [_shown(line) for line in lines[first - 1 : group[-1] + _CONTEXT]],
-                {line: scores[line] for line in group},
-            )
-            for group in groups
-        ]
+        excerpts: list[Excerpt] = []
+        for group in groups:
+            around = range(max(group[0] - _CONTEXT, 1), min(group[-1] + _CONTEXT, len(lines)) + 1)
+            filled = [number for number in around if lines[number - 1].strip() or number in group]
+            shown = [_shown(line) for line in lines[filled[0] - 1 : filled[-1]]]
+            excerpts.append(Excerpt(self.in_repository(file) or file, filled[0], shown, {n: scores[n] for n in group}))
+        return excerpts
 
     def _inside(self, file: str | None) -> Path | None:
         try:

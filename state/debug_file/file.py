@@ -134,9 +134,9 @@ class DebugFile:
     def _keep_displaced(self, old: Data, new: Data) -> None:
         """A cause that cites no place is someone's own account, which ours must not erase."""
         for key in ("summary", "solution") if not old.get("file") else ():
-            text = self.document.get(f"root_cause.{key}")
-            if text and text != new.get(key):
-                self.document.keep(text)
+            for _, block in list(self.document.places(f"root_cause.{key}")):  # Sections may be repeated.
+                if block.value and old.get(key) != new.get(key) != block.value:
+                    self.document.keep(block.value)
 
     def _write(self, name: str, value: Any) -> None:
         document = self.document

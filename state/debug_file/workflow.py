@@ -31,6 +31,7 @@ def share_hypotheses(document: Document, hypotheses: list[Item]) -> list[Item]:
         if item["text"] in (dead if item["state"] == "eliminated" else latest)
     ]
     listed = {item["text"] for item in kept}
+    document.set("eliminated", kept)  # A step of its own: a new dead end must not take the place of a live hypothesis.
     document.set("eliminated", [*kept, *(item for text, item in latest.items() if text in dead and text not in listed)])
     same = 0
     for theirs, ours in zip(document.get("eliminated"), hypotheses, strict=False):

@@ -183,6 +183,14 @@ def test_a_run_only_adds_lines(repo, path):
     assert after.count("\n- timestamp:") == before.count("\n- timestamp:") + 2
 
 
+def test_a_cause_that_is_given_up_is_kept_from_every_repeated_section():
+    text = "## Resolution\nroot_cause: Newer\nfix: Lock it\n\n## Resolution\nroot_cause: Older\n"
+    file = DebugFile(text.encode(), "bug")
+    file.update(file.data | {"root_cause": None})
+    assert read(file.text).root_cause is None
+    assert file.text.partition("## gsd-debug: Notes")[2].split() == ["Newer", "Older", "Lock", "it"]
+
+
 @pytest.mark.parametrize(
     ("status", "word"),
     [

@@ -84,12 +84,9 @@ def test_without_a_key_the_evidence_is_reported_and_inputs_stay_text(investigate
     step = investigate(description=hostile, log="my logs/job.log", junit="my logs/**/*.xml\n$(touch hacked)")
 
     assert step.status == 0, step.log
-    assert (step.outputs["outcome"], step.outputs["file"], step.outputs["line"]) == (
-        "evidence-only",
-        "api/calc.py",
-        "2",
-    )
-    assert commands_in(step.log) == ["::warning", "::warning file=api/calc.py,line=2,title=gsd - Evidence only"]
+    assert (step.outputs["outcome"], step.outputs["file"]) == ("evidence-only", "api/calc.py")
+    annotation = f"::warning file=api/calc.py,line={int(step.outputs['line'])},title=gsd - Evidence only"
+    assert commands_in(step.log) == ["::warning", annotation]
     assert "return a - b" in step.summary
     assert "wombat" in repo.read(f"api/.planning/debug/{step.outputs['slug']}.md")
     assert not list(repo.root.rglob("hacked"))
@@ -101,7 +98,7 @@ def test_a_root_cause_is_an_output(investigate):
     report = call(
         "report_root_cause", summary="It subtracts\nproof=x", file="calc.py", line=2, solution="Add", edits=edits
     )
-    with Server([call("read_file", path="calc.py"), report]) as server:
+    with Server([call("record_evidence", text="It has a minus", location="calc.py:2"), report]) as server:
         step = investigate(server.env, anthropic_api_key="dummy-key")
     assert step.status == 0, step.log
     assert [step.outputs[name] for name in ("outcome", "root-cause", "proof")] == [

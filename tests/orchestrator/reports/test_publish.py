@@ -209,3 +209,10 @@ def test_nothing_is_written_unasked_and_a_bad_path_is_named(repo):
     repo.write({"file": ""})
     with pytest.raises(Unavailable, match=r"Cannot write .*file/report\.md"):
         publish(repo.project, session(), report=repo.root / "file" / "report.md", sarif=None)
+
+
+def test_source_that_is_already_fixed_is_not_passed_off_as_the_bug(reports):
+    before, after = reports(session()), reports(session().model_copy(update={"status": "fixed"}))
+    assert [("after the fix" in before[kind], "after the fix" in after[kind]) for kind in ("md", "html")] == [
+        (False, True)
+    ] * 2
