@@ -140,7 +140,7 @@ class _Examination:
     def _change(self, change: Change) -> Finding | None:
         files = name_some(change.files) or "no file"
         if not change.is_held:
-            message = f"A killed run left a half-made, unjudged change to {files}."
+            message = f"An interrupted run left a half-made, unjudged change to {files}."
             return self._mendable(Finding(code="half-made", slug=change.slug, message=message), change.revert)
         session = next((stored.session for stored in self._active if stored.session.slug == change.slug), None)
         if self._store.in_use(change.slug) or any(
@@ -153,7 +153,7 @@ class _Examination:
             return self._mendable(finding, change.keep)
         if session.checkpoint:
             return None
-        message = f"A run was killed while it settled a change to {files}. Run gsd debug continue {change.slug}."
+        message = f"A run stopped while it settled a change to {files}. Run gsd debug continue {change.slug}."
         return Finding(code="half-made", slug=change.slug, message=message)
 
     def _snapshots(self) -> Iterator[Finding]:
@@ -163,7 +163,7 @@ class _Examination:
             except ValueError as error:
                 yield Finding(code="interrupted-undo", message=str(error))
                 continue
-            message = told or f"A killed run left its snapshot in {self._name(folder)}."
+            message = told or f"An interrupted run left its snapshot in {self._name(folder)}."
             finding = Finding(
                 code="interrupted-undo" if told else "leftover", message=message, needs_attention=bool(told)
             )

@@ -118,7 +118,10 @@ class Change:
             with turn(self._project):
                 entangled = [self._name(path) for path in self._paths() if not self._take_out(path, copies)]
         except OSError as error:
-            raise Unavailable(f"Cannot take the fix out of {error.filename}: {error.strerror}.") from error
+            raise Unavailable(
+                f"Cannot take the fix out of {', '.join(self.files)}: {error.strerror or error}. "
+                "The next run, or gsd health --repair, will."
+            ) from error
         self._end()
         for edit in reversed(self._journal.edits):
             for folder in (self._tree / edit.path).parents[: edit.new_folders]:
@@ -170,7 +173,7 @@ class Change:
         def without_edits(now: bytes | None) -> bytes | None:
             outcomes.append(self._without_edits(path, now))
             if now is not None and outcomes[-1].content != now:
-                copies.place_for(target).write_bytes(now)
+                copies.save(target, now)
             return outcomes[-1].content
 
         rewrite(target, without_edits, mode=next(edit.mode for edit in self._journal.edits if edit.path == path))

@@ -30,3 +30,11 @@ class Copies:
         place = self.folder / name / original.relative_to(home)
         place.parent.mkdir(parents=True, exist_ok=True)
         return place
+
+    def save(self, original: Path, content: bytes) -> None:
+        place = self.place_for(original)
+        try:
+            place.write_bytes(content)
+        except OSError:
+            place.unlink(missing_ok=True)  # Part of a file would pass for all of it.
+            raise

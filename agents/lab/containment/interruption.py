@@ -23,7 +23,7 @@ def interrupted_undo(project: Project, folder: Path) -> str | None:
     """What the command may have left changed. ValueError if its snapshot cannot be read."""
     with _pending_undo(project, folder) as undo:
         if undo and (names := undo.changed_names()):
-            return f"An earlier run was killed before it could undo a command. Changed since: {name_some(names)}."
+            return f"An earlier run stopped before it could undo a command. Changed since: {name_some(names)}."
     return None
 
 

@@ -3,9 +3,10 @@
 import os
 import stat
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 from ....state.project import Project
@@ -13,6 +14,7 @@ from ..git import TOOL_CACHES, USUALLY_IGNORED, common_dir, git, split_paths, wo
 
 # Mode, size, inode, and the times of modification and change. Paths are absolute strings: there can be very many.
 Stamp = tuple[int, int, int, int, int]
+_stamp: Callable[[os.stat_result], Stamp] = attrgetter("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 
 _SHARED_STATE = ("refs", "logs/refs", "packed-refs", "reftable", "config", "hooks", "info/exclude", "shallow")
 _OWN_STATE = (
@@ -66,37 +68,48 @@ def ignored_under(project: Project, rules: Mapping[str, bytes], paths: Collectio
     return {tree + path.removeprefix("./") for path in split_paths(listed)}
 
 
-def _stamp(status: os.stat_result) -> Stamp:
-    return status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
-
-
 def _visit(folder: str, found: Scan, project: Project, *, ask_git: bool) -> None:
     try:
         found.folders[folder] = os.lstat(folder).st_mode
-        entries = list(os.scandir(folder))
+        files, folders = _entries(folder)
     except OSError:
         return
-    if ask_git and any(entry.name == ".git" for entry in entries):
-        found.ignored |= _ignored_in(folder, project)
-    for entry in entries:
-        path = entry.path
-        if entry.name == ".git":
-            found.repositories.add(path)
-        elif path in found.ignored:
+    if files.pop(marker := f"{folder}/.git", None) or ".git" in folders:
+        found.repositories.add(marker)
+        found.ignored |= _ignored_in(folder, project) if ask_git else set[str]()
+    for path in found.ignored.intersection(files):
+        del files[path]
+    found.files |= files
+    for name in folders:
+        path = f"{folder}/{name}"
+        if name in (".git", ".debug") or path in found.ignored:
             continue
-        elif not entry.is_dir(follow_symlinks=False):
+        if name in TOOL_CACHES:
+            found.caches.add(path)
+        elif not project.git_root and name in USUALLY_IGNORED:
+            found.ignored.add(path)
+        else:
+            _visit(path, found, project, ask_git=ask_git)
+
+
+def _entries(folder: str) -> tuple[dict[str, Stamp], list[str]]:
+    """Its files and symlinks by path, and its folders' names. By descriptor, the system walks no path for each."""
+    files: dict[str, Stamp] = {}
+    folders: list[str] = []
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for name in os.listdir(descriptor):
             try:
-                status = entry.stat(follow_symlinks=False)
+                status = os.lstat(name, dir_fd=descriptor)
             except OSError:
                 continue
             if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                found.files[path] = _stamp(status)
-        elif entry.name in TOOL_CACHES:
-            found.caches.add(path)
-        elif not project.git_root and entry.name in USUALLY_IGNORED:
-            found.ignored.add(path)
-        elif entry.name != ".debug":
-            _visit(path, found, project, ask_git=ask_git)
+                files[f"{folder}/{name}"] = _stamp(status)
+            elif stat.S_ISDIR(status.st_mode):
+                folders.append(name)
+    finally:
+        os.close(descriptor)
+    return files, folders
 
 
 def _ignored_in(repository: str, project: Project) -> set[str]:

@@ -19,6 +19,7 @@ from .scratch import remove_tree
 from .snapshot import Snapshot
 
 ConfirmUndo = Callable[[Sequence[str]], bool]
+_FULL = 2**20  # Free bytes.
 
 
 class Undo:
@@ -30,6 +31,7 @@ class Undo:
         self._before = snapshot.before
         self._copies = Copies(project)
         self.notes: list[str] = []
+        self.needs_snapshot = False  # It holds the only copy of something that could not be put back.
         difference = snapshot.compare()
         self._now = difference.now
         tree = str(work_tree(project))
@@ -50,11 +52,14 @@ class Undo:
         self._restore_folder_modes()
         # A file that was saved again while we asked is the user's.
         due = [path for path in paths if path in repositories or self._is_as_seen(path)]
-        done = {path for path in due if path not in self._before.files and self._try(self._set_aside, path)}
+        new = [path for path in due if path not in self._before.files]
+        flood = self._free_a_full_disk(new)
+        done = {path for path in new if path == flood or self._try(self._set_aside, path)}
         self._clear_caches()
         self._restore_folders()
         done |= {path for path in due if path in self._before.files and self._try(self._replace, path)}
-        if overwritten := [path for path in worth_telling if path in done and path not in self._removed]:
+        copied = done - {*self._removed, flood}
+        if overwritten := [path for path in worth_telling if path in copied]:
             self._note(f"Undid changes to {self._list(overwritten)}. The changed versions are")
         self._save_changed_plans()
         return self._names([path for path in worth_telling if path in done])
@@ -79,11 +84,22 @@ class Undo:
             action(path)
         except OSError as error:
             self.notes.append(f"Could not put back {self._list([path])}: {error.strerror or error}.")
-            with suppress(OSError):
+            try:
                 if self._save_earlier(path):
                     self._note("Its earlier version is")
+            except OSError:
+                self.needs_snapshot = True
             return False
         return True
+
+    def _free_a_full_disk(self, new: list[str]) -> str | None:
+        """Remove the new file that filled it, since nothing can be put back while it stays."""
+        size, path = max(((self._now.files[path][1], path) for path in new if path in self._now.files), default=(0, ""))
+        if size < _FULL or shutil.disk_usage(path).free >= _FULL:
+            return None
+        os.unlink(path)
+        self.notes.append(f"{self._list([path])} filled the disk during a command, and was removed.")
+        return path
 
     def _set_aside(self, path: str) -> None:
         shutil.move(path, self._copies.place_for(Path(path)))
@@ -158,7 +174,7 @@ class Undo:
     def _save_earlier(self, path: str) -> bool:
         if path not in self._before.files or (content := self._snapshot.content(path)) is None:
             return False
-        self._copies.place_for(Path(path)).write_bytes(content)
+        self._copies.save(Path(path), content)
         return True
 
     def _is_as_seen(self, path: str) -> bool:

@@ -21,6 +21,7 @@ from .turns import turn, work_tree_lock
 from .undo import ConfirmUndo, Undo
 
 _PATIENCE = 120  # Seconds to wait for another process's command or fix, at the least.
+_NOT_UNDONE = "A command's changes could not all be undone. gsd health --repair gives you the earlier versions."
 
 
 @dataclass
@@ -37,25 +38,40 @@ class Guard:
     def run(self, command: Command, cwd: Path, *, undo: bool, cancel: threading.Event | None) -> Finished:
         patience = max(_PATIENCE, command.timeout)
         with turn(self.project, cancel), work_tree_lock(self.project, wait=patience, cancel=cancel):
-            try:
-                self._snapshot.take()
-                if self._history:
-                    self._history.take()
-                marker = running_marker(self._snapshot.folder)
-                marker.parent.mkdir(parents=True, exist_ok=True)
-                marker.touch()
-            except OSError as error:
-                raise Unavailable(f"Cannot save the project's files before a command: {error}.") from error
+            self._save()
             try:
                 finished = run_command(command, cwd, env=self.env, cancel=cancel)
             finally:
-                self._restore_history(was_removed=not marker.exists())
-                changes = Undo(self._snapshot)
-                undone = changes.everything(self.confirm_undo) if undo else changes.deletions()
-                marker.unlink(missing_ok=True)
-                for note in changes.notes:
-                    self.notice(note)
+                undone = self._restore(everything=undo)
         return replace(finished, undone=tuple(undone))
+
+    def _save(self) -> None:
+        marker = running_marker(self._snapshot.folder)
+        if marker.exists():  # A new snapshot would replace the only copy of what the last command changed.
+            raise Unavailable(_NOT_UNDONE)
+        try:
+            self._snapshot.take()
+            if self._history:
+                self._history.take()
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+        except OSError as error:
+            raise Unavailable(f"Cannot save the project's files before a command: {error}.") from error
+
+    def _restore(self, *, everything: bool) -> list[str]:
+        marker = running_marker(self._snapshot.folder)
+        self._restore_history(was_removed=not marker.exists())
+        try:
+            changes = Undo(self._snapshot)
+            undone = changes.everything(self.confirm_undo) if everything else changes.deletions()
+        except OSError as error:
+            raise Unavailable(f"{error.strerror or error}. {_NOT_UNDONE}") from error
+        for note in changes.notes:
+            self.notice(note)
+        if changes.needs_snapshot:
+            raise Unavailable(_NOT_UNDONE)
+        marker.unlink(missing_ok=True)
+        return undone
 
     def _restore_history(self, *, was_removed: bool) -> None:
         """First, since the undo needs a repository that works."""

@@ -1,6 +1,8 @@
 import os
 import random
 import shutil
+import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 from gsd_debug.agents.lab.changes.copies import copies_home
 from gsd_debug.agents.lab.containment import snapshot as snapshot_module
 from gsd_debug.agents.lab.containment.place import Command
+from gsd_debug.agents.lab.containment.sandbox import sandbox_problem
 from gsd_debug.agents.lab.containment.snapshot import Snapshot, fingerprint
 from gsd_debug.agents.lab.containment.undo import Undo
 from gsd_debug.agents.lab.containment.workshop import open_workshop
@@ -121,6 +124,38 @@ def test_a_file_too_large_to_save_is_reported(repo, monkeypatch):
     assert "Could not put back large" in notices[-1] and len(repo.read("large")) == 20_001
 
 
+@pytest.mark.parametrize(("filler", "restored"), [("new", True), ("../elsewhere", False)])
+def test_a_command_that_fills_the_disk_costs_no_work(tmp_path, filler, restored):
+    if problem := sandbox_problem():
+        pytest.skip(f"a small disk needs bubblewrap: {problem}")
+    code = f"""if True:
+        import os, pathlib, subprocess
+        from gsd_debug.agents.lab.containment.workshop import Project, Unavailable, open_workshop
+        from gsd_debug.agents.lab.containment.place import Command
+        subprocess.run("git init -q project && echo mine > project/a", shell=True)
+        os.chdir("project")
+        try:
+            with open_workshop(Project.find(), sandbox="off") as workshop, workshop.view() as view:
+                view.run(Command("rm a; cat /dev/zero > {filler}"))
+        except Unavailable:
+            os.remove("{filler}")
+            with open_workshop(Project.find(), sandbox="off"):
+                pass
+        print([(path.parent == pathlib.Path(), path.read_text()) for path in pathlib.Path().rglob("a")])
+    """
+    disk = [
+        "bwrap",
+        *["--bind", "/", "/", "--dev", "/dev", "--size", "4000000"],
+        "--tmpfs",
+        tmp_path,
+        "--chdir",
+        tmp_path,
+    ]
+    assert subprocess.check_output([*disk, sys.executable, "-c", code], text=True).strip() == str(
+        [(restored, "mine\n")]
+    )
+
+
 def test_an_interrupted_undo_is_reported_and_later_work_survives(repo):
     repo.write({"a": "before", "b": "before"})
     code = """
@@ -138,7 +173,7 @@ def test_an_interrupted_undo_is_reported_and_later_work_survives(repo):
         with open_workshop(repo.project, sandbox="off", notice=notices.append):
             pass
     [notice] = notices
-    assert "killed" in notice and "a, b" in notice
+    assert "stopped" in notice and "a, b" in notice
     assert repo.read("a") == "later work" and kept(repo) == {"a": "before", "b": "before"}
 
 
