@@ -69,12 +69,19 @@ class Confirmation:
 
     def _sort_out_hidden(self, comparison: Comparison, after: SuiteRun, unchanged: Variant) -> None:
         """Asks the old code about failures that the earlier run could not have shown."""
-        revealed = set(comparison.revealed)
-        unreached = [failure.id for failure in after.failures if failure.is_test and failure.id in revealed]
-        if is_cut_short(self.before) and unchanged.selects(unreached):
-            passed = {result.id for result in unchanged.suite(unreached).results if result.outcome == "passed"}
-            comparison.new_failures += [test for test in unreached if test in passed]
-            comparison.revealed = [test for test in comparison.revealed if test not in passed]
+        doubtful = {*comparison.new_failures, *(comparison.revealed if is_cut_short(self.before) else ())}
+        doubtful -= by_id(self.before).keys()
+        unreached = [failure.id for failure in after.failures if failure.is_test and failure.id in doubtful]
+        if self.before.failures and unchanged.selects(unreached):
+            control = unchanged.suite(unreached)
+            earlier = by_id(control)
+            # A test that a sound run does not find has come with the change, unless its parent fails before it.
+            sound = control.state in ("complete", "empty") and not Obstacles.of(control)
+            failing = Obstacles(control.failures)
+            old = [test for test in unreached if test in earlier and earlier[test].outcome == "failed"]
+            new = [test for test in unreached if not failing.cover(test) and (sound or test in earlier)]
+            comparison.new_failures = _moved(comparison.new_failures, gone=old, come=new)
+            comparison.revealed = _moved(comparison.revealed, gone=new, come=old)
         # A failing test also hides a later step that fails, such as a linter or a coverage threshold.
         passing = [result.id for result in self.before.results if result.outcome == "passed"][:1]
         masked = comparison.new_failures == [WHOLE_RUN] and after.state == "run-error" and bool(self.before.failures)
@@ -133,6 +140,10 @@ class Confirmation:
             elif not problem or (test in were_obstacles and stopped_at_failure(run)):
                 answers[test] = True
         return answers
+
+
+def _moved(tests: list[str], *, gone: list[str], come: list[str]) -> list[str]:
+    return [test for test in dict.fromkeys([*tests, *come]) if test not in gone]
 
 
 def _ran(run: SuiteRun, tests: Sequence[str]) -> dict[str, bool]:

@@ -1,6 +1,7 @@
 """JUnit XML, in its many dialects."""
 
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -107,11 +108,21 @@ def _plain_result(case: Case, traces: Traces) -> Result:
 
 
 def read(traces: Traces) -> Reading | None:
-    reports = traces.reports_with(b"<testsuite")
     reading = Reading()
-    for report in reports:
+    for report in (reports := traces.reports_with(b"<testsuite")):
         reading.add(read_cases([report], partial(_plain_result, traces=traces.beside(report))))
-    return reading if reports else None
+    return reading if reports else _read_console(traces)
+
+
+def _read_console(traces: Traces) -> Reading | None:
+    """A report that was printed."""
+    text = traces.text
+    if not (start := re.search(r"^(?:<\?xml.*?>)?(?=<testsuites?[ >])", text, re.M)):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        report, end = Path(folder, "on the console"), text.rfind("</testsuite")
+        report.write_text(f"<all>{text[start.end() : text.find('>', end) + 1 or None]}</all>", encoding="utf-8")
+        return read_cases([report], partial(_plain_result, traces=traces))
 
 
 RUNNER = Runner("junit", None, read)

@@ -62,7 +62,8 @@ def _longest_chain(script: str) -> int:
     """The most test commands in a row of which each runs only if the one before succeeds: by && or in a recipe."""
 
     def runs_tests(step: str) -> bool:
-        return bool(_TEST_SCRIPT.search(step)) or any(runner.is_named_in(step) for runner in RUNNERS)
+        named = bool(_TEST_SCRIPT.search(step)) or any(runner.is_named_in(step) for runner in RUNNERS)
+        return named and "--version" not in step
 
     return max(sum(map(runs_tests, line.split("&&"))) for line in script.replace("\n\t", "&&").split("\n"))
 

@@ -59,6 +59,8 @@ def parse(lines: Iterable[str]) -> Stream | None:
     for line in lines:
         if in_yaml or (line.strip() == "---" and line[0] == " "):
             in_yaml = line.strip() != "..."
+        elif line == "ok" and len(stream.points) == stream.planned:  # This is prove's word on a whole file.
+            continue
         elif match := _POINT.match(line):
             last, comments = _add_point(stream.points, match, comments), []
             continue
@@ -71,7 +73,9 @@ def parse(lines: Iterable[str]) -> Stream | None:
         announced |= line.startswith("TAP version")
         if last and last.outcome == "failed" and len(last.after) < _KEPT_LINES and line.startswith((" ", "#")):
             last.after.append(line)
-    return stream if announced or (stream.planned is not None and (stream.points or stream.bailed)) else None
+    if stream.planned is None:  # A line that merely begins with "ok" may be anyone's.
+        return stream if announced or any(point.outcome == "failed" for point in stream.points) else None
+    return stream if announced or stream.points or stream.bailed or not stream.planned else None
 
 
 def _add_point(points: list[Point], match: re.Match[str], comments: list[str]) -> Point:

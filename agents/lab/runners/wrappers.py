@@ -83,7 +83,7 @@ def make_rules(folder: Path) -> dict[str, tuple[list[str], str]]:
     """Each target's prerequisites and recipe, with plain variables filled in."""
     text = "\n".join(map(text_of, makefiles(folder))).replace("\\\n", " ")
     variables = {"MAKE": "make", **dict(re.findall(r"(?m)^(?:export +)?(\w+) *[:?+]*= *(.*)", text))}
-    exports = "".join(re.findall(r"(?m)^export .*\n", text))
+    exports = "".join(f"\n\t{line}" for line in re.findall(r"(?m)^export .*", text))
     for _ in range(3):
         text = re.sub(r"\$[({](\w+)[)}]", lambda use: variables.get(use[1], use[0])[:1000], text)
     rules: dict[str, tuple[list[str], str]] = {}
@@ -96,8 +96,11 @@ def make_rules(folder: Path) -> dict[str, tuple[list[str], str]]:
     return rules
 
 
-def _called_by(folder: Path, text: str) -> Iterator[tuple[Path, str]]:
+def _called_by(start: Path, text: str) -> Iterator[tuple[Path, str]]:
+    folder = start
     for command in steps(text):
+        if command.startswith("\t"):  # Each line of a recipe has a shell of its own.
+            folder = start
         words = [word.strip("'\"@") for word in command.split()]
         programs = [word.rpartition("/")[2] for word in words]
         if words[:1] == ["cd"] and len(words) > 1:
@@ -122,9 +125,8 @@ def _recipes(folder: Path, arguments: list[str]) -> Iterator[tuple[Path, str]]:
     default = [name for name in rules if not name.startswith(".")][:1]
     targets = [word for word in arguments if word in rules] or default
     for target in targets:  # Grows as it is read.
-        needs, recipe = rules[target]
-        targets += [need for need in needs if need in rules and need not in targets]
-        yield folder, recipe
+        targets += [need for need in rules[target][0] if need in rules and need not in targets]
+    yield folder, "".join(rules[target][1] for target in targets)  # As one, since a failure in any stops the rest.
 
 
 def _task_commands(path: Path) -> str:

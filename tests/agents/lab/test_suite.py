@@ -56,6 +56,8 @@ def test_a_failing_status_without_a_failed_test_is_an_error(repo):
 def test_a_chain_that_stops_before_its_other_runners_is_partial(repo):
     repo.write({"test_a.py": FAILING, "Makefile": "test:\n\tpython -m unittest\n\tnode --test\n"})
     assert run(repo, "make test").state == "partial"
+    repo.write({"Makefile": "export A = 1\ntest: one two\none:\n\tpython -m unittest\ntwo:\n\tnode --test\n"})
+    assert run(repo, "make test").state == "partial"
     assert run(repo, "echo install pytest && python -m unittest").state == "complete"
 
 

@@ -7,6 +7,7 @@ const { Readable } = require('stream');
 const { Events, describe, selectedFiles } = require('./events.cjs');
 
 const isWanted = (file, files) => !files.length || files.some((one) => file === one || file.startsWith(one + path.sep));
+const usesRunner = (file) => readFileSync(file, 'utf8').includes('node:test');
 
 function overhear(listener) {
   const usual = Readable.prototype.emit;
@@ -25,13 +26,14 @@ function attach() {
 function attachToFile(file) {
   if (!process.env.NODE_TEST_CONTEXT) return;
   if (!isWanted(file, selectedFiles())) process.exit(0);
-  let waiting = 0;
+  let waiting = null; // Until the file has named a test.
   overhear((type) => (waiting += { 'test:enqueue': 1, 'test:pass': -1, 'test:fail': -1 }[type] || 0));
   const { exit } = process;
   const record = process.env.GSD_SUITE_NODE_EVENTS;
   process.exit = (...status) => {
     const problem = `${path.basename(file)} called process.exit before its tests had finished`;
-    if (waiting > 0) appendFileSync(record, `${JSON.stringify({ problem })}\n`);
+    const early = waiting === null ? !status[0] && usesRunner(file) : waiting > 0;
+    if (early) appendFileSync(record, `${JSON.stringify({ problem })}\n`);
     exit.apply(process, status);
   };
 }
@@ -86,7 +88,7 @@ class Listener {
       const ending = `The test process ended with ${error.signal || `exit status ${error.exitCode}`}`;
       this.events.result(file, [], 'failed', this.complaints || (error.exitCode || error.signal ? ending : error.message));
       if (error.signal) this.events.emit({ problem: `${ending} in ${path.basename(file)}` });
-    } else if (isWanted(file, this.files) && !readFileSync(file, 'utf8').includes('node:test')) {
+    } else if (isWanted(file, this.files) && !usesRunner(file)) {
       this.events.result(file, [], 'passed', '', true); // A plain script, which passes by ending well.
     }
   }

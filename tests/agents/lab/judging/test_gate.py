@@ -175,6 +175,29 @@ def test_a_later_step_that_the_fix_breaks_is_worse(repo):
     )
 
 
+@pytest.mark.parametrize(
+    ("command", "claim", "edits", "verdict"),
+    [
+        ("sh -e run.sh", "calc.double(1) == 3", {}, "improved"),
+        ("make test", "calc.add(1, 1) == 0", {}, "worse"),
+        (
+            "make test",
+            "True",
+            {"later.py": with_test("test_late", "assert True") + "    def test_new(self): assert False\n"},
+            "worse",
+        ),
+    ],
+    ids=["failed all along", "broken by the fix", "added"],
+)
+def test_the_old_code_decides_on_a_failure_in_a_step_that_was_never_reached(repo, command, claim, edits, verdict):
+    files = {
+        "later.py": with_test("test_late", f"assert {claim}"),
+        "run.sh": f"{COMMAND}\n{COMMAND} later\n",
+        "Makefile": f"test: first second\nfirst:\n\t{COMMAND}\nsecond:\n\t{COMMAND} later\n",
+    }
+    assert judge(repo, {"calc.py": FIXED} | edits, files, test_command=command).verdict == verdict
+
+
 def test_a_test_that_breaks_only_within_the_suite_is_worse(repo):
     polluting = FIXED.replace("    return a + b", "    global double\n    double = abs\n    return a + b")
     judgement = judge(repo, {"calc.py": polluting})

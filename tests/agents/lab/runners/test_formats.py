@@ -154,6 +154,15 @@ CASES = {
         "complete",
         {"src/lib.rs::sum (doc)": "passed", "src/lib.rs::sum (doc)#2": "assertion"},
     ),
+    "TAP with no tests": ("1..0\n", {}, "empty", {}),
+    "TAP that ends before its plan": ("ok 1 a\nnot ok 2 b\n", {}, "partial", {"a": "passed", "b": "assertion"}),
+    "TAP through prove": ("t/a.t ..\n1..1\nnot ok 1 - a\nok\n", {}, "complete", {"a": "assertion"}),
+    "printed JUnit XML": (
+        f'> test\n<?xml version="1.0"?>{SUREFIRE}\nDone <now>\n',
+        {},
+        "complete",
+        {"shop.CartTest::adds": "passed", "shop.CartTest::sums": "assertion", "shop.PayTest::": "infrastructure"},
+    ),
     "prose": ("ok then\nFAIL: maybe\n3 passed the gate\n", {}, "exit-status", {}),
 }
 

@@ -102,3 +102,9 @@ def test_bun_is_read_from_its_console_when_it_starts_itself(repo):
     need("bun")
     suite = run(write(repo, "bun", {"a.test.js": MIXED}), "bun run test", env={"CLAUDECODE": "1"})
     assert (suite.state, outcomes(suite)) == ("complete", OUTCOMES)
+
+
+def test_a_node_file_that_exits_before_it_names_a_test_is_not_green(repo):
+    need("node")
+    write(repo, "node", {"a.test.js": "process.exit(0);" + PASSING, "b.test.js": PASSING})
+    assert run(repo, "node --test").state == "partial"
