@@ -143,17 +143,9 @@ def test_a_command_that_fills_the_disk_costs_no_work(tmp_path, filler, restored)
                 pass
         print([(path.parent == pathlib.Path(), path.read_text()) for path in pathlib.Path().rglob("a")])
     """
-    disk = [
-        "bwrap",
-        *["--bind", "/", "/", "--dev", "/dev", "--size", "4000000"],
-        "--tmpfs",
-        tmp_path,
-        "--chdir",
-        tmp_path,
-    ]
-    assert subprocess.check_output([*disk, sys.executable, "-c", code], text=True).strip() == str(
-        [(restored, "mine\n")]
-    )
+    small_disk = ["bwrap", "--bind", "/", "/", "--dev", "/dev", "--size", "4000000", "--tmpfs", tmp_path]
+    found = subprocess.check_output([*small_disk, "--chdir", tmp_path, sys.executable, "-c", code], text=True)
+    assert found.strip() == str([(restored, "mine\n")])
 
 
 def test_an_interrupted_undo_is_reported_and_later_work_survives(repo):
