@@ -9,7 +9,7 @@ inputs:
     description: What went wrong, in a sentence.
     default: The build failed
   log:
-    description: A file with the failed job's output, relative to the workspace.
+    description: A file with the failed job's output, relative to the workspace. Its last 5,000 lines are used.
   junit:
     description: JUnit XML reports of the failed job, relative to the workspace. One path or glob on each line.
   test-command:
@@ -94,7 +94,8 @@ runs:
       run: |
         tool="$RUNNER_TEMP/gsd-debug"
         "$PYTHON" -I -m venv --clear "$tool"
-        "$tool/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        "$tool/bin/python" -I -m pip install --quiet --disable-pip-version-check \
+          --constraint "$GITHUB_ACTION_PATH/requirements.txt" "$GITHUB_ACTION_PATH"
         echo "bin=$tool/bin" >> "$GITHUB_OUTPUT"
 
     # Inputs reach the script as variables and gsd as single arguments: none is ever read as shell text.
@@ -137,7 +138,8 @@ runs:
 
         # A job that failed early may have written neither a log nor a report.
         if [ -f "$INPUT_LOG" ]; then
-          option --errors "@$(absolute "$INPUT_LOG")"
+          tail -n 5000 -- "$INPUT_LOG" > "$out/job.log" # The failure is at the end, and a whole log can be too large.
+          option --errors "@$out/job.log"
         elif [ -n "$INPUT_LOG" ]; then
           echo "::warning::The input 'log' names no file, so the run goes on without it."
         fi
@@ -152,6 +154,7 @@ runs:
         done
 
         cd -- "$INPUT_WORKING_DIRECTORY" 2> /dev/null || { echo "::error::'working-directory' is no folder."; exit 2; }
+        case $INPUT_DESCRIPTION in @*) INPUT_DESCRIPTION="@$INPUT_DESCRIPTION" ;; esac # Text, never a file to read.
         status=0
         "$TOOL_BIN/gsd" debug "${arguments[@]}" -- "$INPUT_DESCRIPTION" > "$out/result.json" || status=$?
         "$TOOL_BIN/python" -I -m gsd_debug.orchestrator.reports.action "$out"

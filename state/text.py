@@ -126,7 +126,11 @@ def clip(text: str, limit: int) -> str:
         return text
     gap = "\n[... {:,} characters left out ...]\n"
     kept = max(limit - len(gap.format(len(text))), 0)
-    return text[: kept - kept // 2] + gap.format(len(text) - kept) + text[len(text) - kept // 2 :]
+    head, tail, slack = text[: kept - kept // 2], text[len(text) - kept // 2 :], kept // 10
+    if (end := head.rfind("\n", len(head) - slack)) >= 0:  # Whole lines, where that costs little.
+        head = head[:end]
+    tail = tail[tail.find("\n", 0, slack) + 1 :]
+    return head + gap.format(len(text) - len(head) - len(tail)) + tail
 
 
 def one_line(text: str, limit: int = 200) -> str:

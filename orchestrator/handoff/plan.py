@@ -13,6 +13,7 @@ from ...state.text import read_text
 from .subject import Subject
 
 _PHASE = re.compile(r"((?:[A-Z]+-)?(\d{1,6}[A-Z]?(?:\.\d{1,6})*))(?:-.*)?")
+_TAG_START = re.compile(r"<(?=[/!?]|task|[A-Za-z_][\w-]*+(?:[\s>]|/>|$))")  # Not the redirection in `run <in.txt`.
 
 
 def write_plan(project: Project, session: Session) -> Path:
@@ -42,7 +43,7 @@ def write_plan(project: Project, session: Session) -> Path:
 
 def _inert(text: str) -> str:
     """Nothing in it opens a tag or starts a line, where `@` pulls in a file and `---` is front matter."""
-    return re.sub(r"<(?=[/!?A-Za-z_])", "&lt;", text).replace("\n", "\n      ")
+    return _TAG_START.sub("&lt;", text).replace("\n", "\n      ")
 
 
 def _phase_for(project: Project, debug_file: str) -> tuple[Path, str]:

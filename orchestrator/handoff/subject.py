@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -17,7 +17,8 @@ from ...state.store import SessionStore
 from ...state.text import clip, one_line, printable
 
 _LONGEST_VALUE = 6000
-_PATH = re.compile(r"[\w@\[][\w./@\[\]-]{0,300}+")
+_PATH = re.compile(r"[\w@\[][\w./@\[\]-]{0,300}+", re.ASCII)  # Chinese puts no space after a name.
+_CLASS_NAME = re.compile(r"[A-Z][a-z0-9]++[A-Z][A-Za-z0-9]*+")
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def _files(project: Project, session: Session) -> list[str]:
         return list(dict.fromkeys([cause.file, *(file for file in patched if (project.root / file).is_file())]))
     by_name: dict[str, list[str]] = {}
     for file in project_files(project):
-        by_name.setdefault(file.rpartition("/")[2], []).append(file)
+        by_name.setdefault(PurePosixPath(file).name, []).append(file)
+        by_name.setdefault(PurePosixPath(file).stem, []).append(file)
     conclusions = f"{cause.solution} {cause.summary}" if cause else session.hypothesis
     evidence = " ".join(f"{item.location} {item.text}" for item in session.evidence)
     found = _named(conclusions, by_name) or _named(evidence, by_name) or [each.file for each in session.suspects[:3]]
@@ -87,10 +89,13 @@ def _files(project: Project, session: Session) -> list[str]:
 
 
 def _named(text: str, by_name: dict[str, list[str]]) -> list[str]:
-    """The project's files that `text` names, by a path or by an ending that only one of them has."""
-    words = dict.fromkeys(word.rstrip(".") for word in _PATH.findall(text) if "." in word.rstrip("."))
+    """The project's files that `text` names: by a path, or by an ending or a class name that only one of them has."""
     found: list[str] = []
-    for word in words:
+    for word in dict.fromkeys(word.rstrip(".") for word in [*_PATH.findall(text), *text.split()]):
         matches = [file for file in by_name.get(word.rpartition("/")[2], []) if f"/{file}".endswith(f"/{word}")]
+        if not matches and (name := _CLASS_NAME.match(word)):
+            matches = by_name.get(name[0], [])
+        elif "." not in word:
+            continue
         found += [word] if word in matches else matches if len(matches) == 1 else []
     return found

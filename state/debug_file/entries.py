@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from ..text import printable
 from .codecs import TEXT, Codec
 from .outline import chunks, dedent, indent, lines_of
 from .placeholders import is_placeholder
 from .spelling import key_of, plain_key, read_field, unescape, write_field
 
 Item = dict[str, Any]
-BULLET = re.compile(r"[ \t]*+(?:[-*+]|\d{1,9}[.)])(?:[ \t]++|$)", re.MULTILINE)
+BULLET = re.compile(r"[ \t]*+(?:[-*+]|\d{1,9}[.)])(?:[ \t\xa0]++|$)", re.MULTILINE)
 
 
 class Entries(Protocol):
@@ -70,10 +71,8 @@ class Bullets:
         return self._parts(raw)[2] if raw else ""
 
     def _implied(self, headline: str) -> Item:
-        read = {
-            name: unescape(part) if isinstance(part, str) else part
-            for name, part in self.read_headline(headline).items()
-        }
+        parts = self.read_headline(printable(headline).replace("\xa0", " "))  # As pasted from a terminal or a page.
+        read = {name: unescape(part) if isinstance(part, str) else part for name, part in parts.items()}
         return {detail.name: detail.default for detail in self.details} | read
 
     def _parts(self, raw: str) -> tuple[str, Item, str]:

@@ -15,7 +15,7 @@ from .outline import dedent, indent, indentation, is_filler, lines_of
 from .placeholders import is_placeholder
 
 FIELD = re.compile(
-    r"(?P<lead>[ \t]*+(?:[-*+][ \t]++)?)(?P<bold>\*\*|__)?(?P<key>[^\W\d_][\w \\/()-]{0,40}?)"
+    r"(?P<lead>[ \t]*+(?:[-*+][ \t\xa0]++)?)(?P<bold>\*\*|__)?(?P<key>[^\W\d_][\w \xa0\\/()-]{0,40}?)"
     r"(?(bold)(?:(?P=bold)[ \t]?[:：]|[:：](?P=bold)?)|[:：])(?!//)"
 )
 GUARD = "&#x;"  # Reads as nothing. It keeps a value from being taken for a blank or a placeholder.

@@ -1,8 +1,9 @@
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from gsd_debug.state.debug_file.dates import read_date
@@ -70,14 +71,14 @@ def test_the_documented_example_is_what_we_write():
     assert f"````markdown\n{DebugFile.new(typical()).text}````" in page
 
 
-@settings(max_examples=30)
+@settings(max_examples=30, phases=[Phase.generate])  # Shrinking a whole session takes minutes.
 @given(sessions)
 def test_any_session_reads_back(session):
     file = read(DebugFile.new(session).to_bytes())
     assert (file.session(), file.refusal) == (session, None)
 
 
-@settings(max_examples=30)
+@settings(max_examples=30, phases=[Phase.generate])  # Shrinking a whole session takes minutes.
 @given(st.sampled_from(sorted(FILES)), sessions, sessions)
 def test_any_session_survives_in_any_file(name, first, second):
     file = read(FILES[name])
@@ -127,6 +128,7 @@ SAVED_AS = {
         .replace("- Actual", "* actual")
         .encode()
     ),
+    "no-break spaces": lambda text: re.sub(r"(?<=[-#.:❌✅]) (?!\d\d:)| (?=- )", "\xa0", text).encode(),
     "bold": lambda text: text.replace("Status:", "**Status:**").replace("Created:", "**Created**:").encode(),
 }
 

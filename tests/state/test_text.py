@@ -81,3 +81,10 @@ def test_a_new_file_takes_the_first_free_name(tmp_path):
     for data in (b"1", b"2"):
         create_unique(tmp_path / "new", numbered("a", ".md"), data)
     assert {path.name: path.read_bytes() for path in (tmp_path / "new").iterdir()} == {"a.md": b"1", "a-2.md": b"2"}
+
+
+def test_a_clip_keeps_whole_lines():
+    lines = [f"line number {number}" for number in range(500)]
+    shown = clip("\n".join(lines), 1000).split("\n")
+    assert [line for line in shown if line not in lines] == [next(line for line in shown if "left out" in line)]
+    assert (shown[0], shown[-1]) == (lines[0], lines[-1])

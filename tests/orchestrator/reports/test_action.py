@@ -79,7 +79,13 @@ def commands_in(log):
 def test_without_a_key_the_evidence_is_reported_and_inputs_stay_text(investigate, repo):
     hostile = '--yes "; touch hacked; $(touch hacked) `touch hacked`\n::error::forged'
     junit = '<testsuite><testcase classname="test_calc.Add" name="test_add"><failure/></testcase></testsuite>'
-    repo.write({"my logs/job.log": "The job said wombat\n::error::forged\n", "my logs/deep/a.xml": junit})
+    repo.write(
+        {
+            "my logs/job.log": b"Compiling one of very many files\n" * 400_000
+            + b"The job said wombat\n::error::forged\n",
+            "my logs/deep/a.xml": junit,
+        }
+    )
 
     step = investigate(description=hostile, log="my logs/job.log", junit="my logs/**/*.xml\n$(touch hacked)")
 
@@ -117,7 +123,8 @@ def test_a_question_is_an_output_and_the_artifact_continues_in_another_clone(inv
         call("checkpoint", kind="need-input", message="Which region?"),
     ]
     with Server(script) as server:
-        step = investigate({**server.env, "GSD_YES": "1", "GSD_SANDBOX": "off"}, anthropic_api_key="dummy-key")
+        env = {**server.env, "GSD_YES": "1", "GSD_SANDBOX": "off"}
+        step = investigate(env, anthropic_api_key="dummy-key", evidence_seconds="0")
     assert (step.status, step.outputs["outcome"], step.outputs["question"]) == (0, "question", "Which region?")
     assert not (tmp_path / "escaped").exists()
 
@@ -134,9 +141,12 @@ def test_a_question_is_an_output_and_the_artifact_continues_in_another_clone(inv
 def test_an_inconclusive_run_is_not_a_red_step_and_any_command_may_be_allowed(investigate, tmp_path):
     with Server([call("run_command", command=f"touch {tmp_path}/ran"), call("give_up", reason="No idea")]) as server:
         env = {**server.env, "GSD_SANDBOX": "off"}
-        step = investigate(env, anthropic_api_key="dummy-key", commands="any", evidence_seconds="0")
+        step = investigate(
+            env, anthropic_api_key="dummy-key", commands="any", evidence_seconds="0", description="@calc.py"
+        )
     assert (step.status, step.outputs["outcome"]) == (0, "inconclusive"), step.log
     assert (tmp_path / "ran").exists()
+    assert step.outputs["slug"] == "calc-py"
 
 
 @pytest.mark.parametrize(("name", "said"), [("commands", "'commands'"), ("max_cost", "--max-cost")])
