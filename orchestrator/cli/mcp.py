@@ -1,5 +1,6 @@
 """`gsd mcp`."""
 
+import os
 import sys
 from importlib.util import find_spec
 
@@ -13,7 +14,20 @@ from .run import check_recordings
 from .terminal import output
 
 
+def _enter(_context: click.Context, _option: click.Parameter, folder: str | None) -> None:
+    if folder:
+        os.chdir(folder)
+
+
 @click.command(cls=Sectioned)
+@click.option(
+    "--project",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    callback=_enter,
+    expose_value=False,
+    help="Work in this folder, for clients that start servers elsewhere.",
+)
 @with_settings(*EVERY_SETTING)
 @click.option(
     "--allow-commands",

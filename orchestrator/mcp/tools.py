@@ -1,14 +1,14 @@
 """The tools that a caller sees. Their docstrings and types are what it is told."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Annotated, Literal, TypeVar
 
 from mcp.server.mcpserver import Context
 from pydantic import BaseModel, Field
 
-from ...agents.events import EventHandler, Working
+from ...agents import events
 from ...agents.lab.judging.verdict import Comparison
 from ...state.baseline import Baseline, RunSummary, baseline_path
 from ...state.findings import Findings
@@ -32,6 +32,10 @@ Turns = Annotated[int | None, Field(gt=0, description="Lowers the server's limit
 Choice = Annotated[Literal["fix", "plan", "manual"] | None, Field(description="What to do once there is a cause.")]
 
 
+class GivenSymptoms(Symptoms, extra="forbid"):
+    """What is known of the problem, as prose. Put stack traces in `errors`."""
+
+
 class Sessions(BaseModel):
     sessions: list[SessionRow]
     unreadable: dict[str, str] = Field(description="Why, by file.")
@@ -39,6 +43,7 @@ class Sessions(BaseModel):
 
 class RunResult(SessionSummary):
     exit_status: int = Field(description="0 done, 1 inconclusive, 3 waiting for an answer, 4 a service failed.")
+    warnings: list[str] = Field(description="What the user should be told.")
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ class Tools:
         self,
         context: Context,
         description: str,
-        symptoms: Symptoms | None = None,
+        symptoms: GivenSymptoms | None = None,
         failing: Failing = None,
         mode: Mode | None = None,
         on_root_cause: Choice = None,
@@ -116,7 +121,7 @@ class Tools:
         self,
         context: Context,
         description: str = "",
-        symptoms: Symptoms | None = None,
+        symptoms: GivenSymptoms | None = None,
         failing: Failing = None,
         test_command: Command = None,
         repro_command: Command = None,
@@ -143,20 +148,27 @@ class Tools:
         self, context: Context, settings: Settings, call: Callable[[Orchestrator], Outcome]
     ) -> RunResult:
         def summarised(flow: Orchestrator) -> RunResult:
-            outcome = call(flow)
-            return RunResult(**dict(SessionSummary.after(outcome)), exit_status=outcome.exit_status)
+            warnings: list[str] = []  # Most clients show progress to nobody.
+
+            def hear(event: events.Event) -> None:
+                if isinstance(event, events.Notice) and event.warning and event.text not in warnings:
+                    warnings.append(event.text)
+                flow.on_event(event)
+
+            outcome = call(replace(flow, on_event=hear))
+            return RunResult(**dict(SessionSummary.after(outcome)), exit_status=outcome.exit_status, warnings=warnings)
 
         return await self._orchestrate(context, settings, summarised)
 
     async def _orchestrate(self, context: Context, settings: Settings, call: Callable[[Orchestrator], M]) -> M:
-        def work(report: EventHandler, cancel: Event) -> M:
+        def work(report: events.EventHandler, cancel: Event) -> M:
             return self._redacted(call(Orchestrator(self.authority.project, settings, on_event=report, cancel=cancel)))
 
         return await self.jobs.run(context, work)
 
     async def _with_suite(self, context: Context, settings: Settings, call: Callable[[Suite], M]) -> M:
-        def work(report: EventHandler, cancel: Event) -> M:
-            suite = Suite(self.authority.project, settings, lambda text: report(Working(text)), cancel)
+        def work(report: events.EventHandler, cancel: Event) -> M:
+            suite = Suite(self.authority.project, settings, lambda text: report(events.Working(text)), cancel)
             return self._redacted(call(suite))
 
         return await self.jobs.run(context, work)

@@ -78,12 +78,13 @@ def saved(repo, **fields):
 
 def test_a_whole_session_over_standard_input_and_output(buggy):
     async def session(env):
-        arguments = ["mcp", "--test-command", TESTS]
-        started = mcp.StdioServerParameters(command=GSD, args=arguments, cwd=buggy.root, env=os.environ | env)
+        arguments = ["mcp", "--project", buggy.root.name, "--test-command", TESTS, "--model", "local"]
+        started = mcp.StdioServerParameters(command=GSD, args=arguments, cwd=buggy.root.parent, env=os.environ | env)
         async with mcp.Client(started) as client:
             caller = Caller(client)
             asked = await caller.result("start_session", description="Sums are wrong", symptoms={"errors": "@sums.py"})
             assert (asked["exit_status"], asked["checkpoint"]["message"]) == (3, "Since when?")
+            assert any("No price is known for local" in warning for warning in asked["warnings"])
             assert [row["slug"] for row in (await caller.result("list_sessions"))["sessions"]] == [asked["slug"]]
             found = await caller.result("answer_checkpoint", slug="sums", answer="@test_sums.py")
             assert (found["root_cause"]["proof"], found["checkpoint"]["kind"]) == ("proven", "root-cause")
@@ -126,6 +127,7 @@ def test_the_instruments_need_no_key(buggy, monkeypatch):
         ({"mode": "investigate_only"}, {"on_root_cause": "fix"}, "only investigates"),
         ({"on_root_cause": "plan"}, {"on_root_cause": "fix"}, "--on-root-cause plan"),
         ({}, {"yes": True, "sandbox": "off"}, "does not take sandbox, yes"),
+        ({}, {"symptoms": {"eror": "KeyError"}}, "symptoms.eror"),
         ({}, {"description": " "}, "description is empty"),
     ],
 )
