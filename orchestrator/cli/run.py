@@ -1,9 +1,13 @@
 """Runs an orchestrator with the terminal as its face."""
 
+import shlex
 import sys
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
+
+import click
 
 from ...agents.model.options import has_credentials, preload
 from ...agents.model.recorder import check_destination
@@ -12,6 +16,7 @@ from ...state.errors import Exit, GsdError
 from ...state.findings import Findings
 from ...state.project import Project
 from ...state.session import Session
+from ..configuration import ROLE_SETTINGS, flag_name
 from ..outcome import Outcome, SessionSummary
 from ..settings import Settings
 from ..user import Nobody
@@ -22,6 +27,9 @@ from .terminal.display import Display
 if TYPE_CHECKING:
     from ..entry import Orchestrator
 
+# Not --yes or --sandbox: a command copied from a CI log must not bring the job's authority to a laptop.
+_LASTING = ("provider", "model", "effort", *ROLE_SETTINGS, "no_commit")
+
 
 def run_session(
     project: Project, settings: Settings, presentation: Presentation, call: Callable[["Orchestrator"], Outcome]
@@ -31,7 +39,7 @@ def run_session(
     if not settings.no_model and (settings.replay or has_credentials(settings.provider)):
         preload()
     with Display(project) as display, orchestrator(project, settings, presentation, display) as flow:
-        outcome = call(flow)
+        outcome = _with_lasting_flags(call(flow))
     display.conclude(outcome)
     written = write_reports(project, outcome.session, presentation, outcome.message)
     if presentation.as_json:
@@ -53,6 +61,17 @@ def orchestrator(
 
     with Keyboard(interrupts.cancel) as keyboard:
         yield Orchestrator(project, settings, TerminalUser(keyboard, display), display, interrupts.cancel)
+
+
+def _with_lasting_flags(outcome: Outcome) -> Outcome:
+    """The way on repeats the flags that a session does not keep, but for one that the ending says to check."""
+    if not outcome.next_command:
+        return outcome
+    given, words = click.get_current_context().params, [outcome.next_command]
+    for name in _LASTING:
+        if (value := given.get(name)) and f"check {flag_name(name)} " not in outcome.message:
+            words += [flag_name(name)] if value is True else [flag_name(name), shlex.quote(value)]
+    return replace(outcome, next_command=" ".join(words))
 
 
 def check_recordings(settings: Settings) -> None:

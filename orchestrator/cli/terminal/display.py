@@ -188,7 +188,7 @@ class Display:
         figures = [f"{time.monotonic() - self._since:.0f}s"]
         figures += [views.spend_in_words(self._spent)] if self._spent.input_tokens else []
         room = output.width(sys.stderr) - 3
-        aside = fit("  " + " · ".join(figures), room * 2 // 3)
+        aside = fit("  " + " · ".join(figures), room // 2)
         row = line(fit(activity, room - len(aside)), (aside, "dim"), lead=(f"{frame} ", "cyan"), verbatim=True)
         return render([row], sys.stderr).removesuffix("\n")
 

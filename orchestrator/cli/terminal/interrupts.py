@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator
@@ -27,9 +28,13 @@ def unwinding() -> Generator[None]:
     cancel.clear()
     interrupt = _interrupter()
     before = {number: signal.signal(number, interrupt) for number in _signals()}
+    report = sys.unraisablehook
+    # Raised inside a finaliser, the exception would be printed and dropped. `cancel` still stops the run.
+    sys.unraisablehook = lambda lost: None if lost.exc_type is KeyboardInterrupt else report(lost)
     try:
         yield
     finally:
+        sys.unraisablehook = report
         for number, handler in before.items():
             signal.signal(number, handler)
 

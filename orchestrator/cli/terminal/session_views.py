@@ -115,7 +115,7 @@ def status(project: Project, session: Session, file: str, *, active: bool) -> It
         "Next": session.next_action,
         "Targets": clip("\n".join(session.targets), 800),
         "Plan": session.plan and _from_here(project, session.plan),
-        "Spent": session.usage.input_tokens and spend_in_words(session.usage),
+        "Spent": spend_in_words(session.usage) if session.usage.input_tokens else "",
         "File": _from_here(project, file),
     }
     yield from (field(label, text) for label, text in facts.items() if text)

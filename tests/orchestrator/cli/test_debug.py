@@ -192,6 +192,13 @@ def test_a_rejected_key_still_gives_the_session(unattended):
     assert (status, json.loads(out)["slug"]) == (4, "list-is-empty")
 
 
+@pytest.mark.parametrize(("reply", "flags"), [(GIVE_UP, "--model 'my model' "), (HttpError(404), "")])
+def test_the_way_on_repeats_the_model_unless_it_is_unknown(unattended, reply, flags):
+    given = ("--model", "my model", "--no-commit", "--yes", "--json", *NO_INSTRUMENTS)
+    document = json.loads(unattended([reply], "debug", "OAuth", *given)[1])
+    assert document["next_command"] == f"gsd debug continue oauth {flags}--no-commit"
+
+
 def test_the_printed_command_goes_on_and_a_file_does_not_change_the_mode(unattended, shop):
     question = call("checkpoint", kind="need-input", message="Which browser?")
     status, out, _ = unattended([question], "debug", "OAuth fails", "--diagnose", *NO_INSTRUMENTS)

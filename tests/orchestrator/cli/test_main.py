@@ -89,6 +89,16 @@ def test_a_signal_unwinds_once_and_exits_130(number, capsys, monkeypatch):
     assert cleaned == [True]
 
 
+def test_a_signal_inside_a_finaliser_leaves_no_traceback():
+    class Finalised:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    with interrupts.unwinding():  # Pytest fails a test that leaves an unraisable exception.
+        Finalised()
+    assert interrupts.cancel.is_set()
+
+
 @pytest.mark.parametrize("words", ["help", "help debug", "debug help", "help debug list", "loop help"])
 def test_help_as_a_word(words, capsys):
     assert execute(words.split()) == 0
