@@ -1,5 +1,6 @@
 """Runs the check that says whether the bug is there: the target tests, the repro command, or both."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,16 +10,17 @@ from typing import Literal
 from ....state.baseline import WHOLE_RUN
 from ....state.findings import Observation
 from ....state.results import Result, SuiteRun
-from ....state.text import clip
+from ....state.text import clip, one_line
 from ..containment.place import Command, View
 from ..runs import CANNOT_START, enclosing_ids, lists_passes, run_problem
-from ..suite import run_suite
+from ..suite import can_select, run_suite
 from .checks import Checks
 from .verdict import compare
 
 State = Literal["passes", "fails", "broken"]
 
 _EXCERPT = 2_000
+_MOST_SHOWN = 5
 _TIMINGS = 3
 
 
@@ -37,10 +39,11 @@ def run_check(view: View, checks: Checks, before: SuiteRun | None = None) -> Che
     """
     results: list[CheckResult] = []
     if checks.test_command and (checks.targets or not checks.repro_command):
-        run = run_suite(
-            view, checks.test_command, timeout=checks.timeout, only=checks.targets, network=checks.test_network
-        )
-        observation = Observation(command=run.command, exit_status=run.exit_status, excerpt=failure_text(run, _EXCERPT))
+        only = () if WHOLE_RUN in checks.targets else checks.targets
+        run = run_suite(view, checks.test_command, timeout=checks.timeout, only=only, network=checks.test_network)
+        narrowed = only and can_select(view.root, run.command)
+        excerpt = ("Narrowed to the target tests.\n" if narrowed else "") + failure_text(run, _EXCERPT)
+        observation = Observation(command=run.command, exit_status=run.exit_status, excerpt=excerpt)
         results.append(CheckResult(target_state(run, checks.targets, before), observation, run.seconds, run))
     if checks.repro_command:
         results.append(run_repro(view, checks))
@@ -102,17 +105,30 @@ def matching(run: SuiteRun, targets: Sequence[str]) -> dict[str, list[Result]]:
 
 
 def failure_text(run: SuiteRun, limit: int, about: Sequence[str] = ()) -> str:
-    """The failures that `about` names, else all, with their traces. The console stands in where there are none."""
+    """The failures that `about` names, else all: as many whole traces as fit, then a line for each of the others.
+
+    The console stands in where there are no traces.
+    """
     wanted = set(about)
     failures = [failure for failure in run.failures if failure.id in wanted] or run.failures
-    parts = [f"{failure.id}: {failure.message}\n{failure.detail}".strip() for failure in failures[:8]]
-    if len(failures) > len(parts):
-        parts.append(f"{len(failures) - len(parts)} more failed.")
-    if problem := run_problem(run):
-        parts.append(problem)
-    if not any(failure.detail for failure in failures):
-        parts.append(run.output.strip())
-    return "\n\n".join(clip(part, limit // min(len(parts), 4)) for part in parts)[:limit].strip()
+    headings = [one_line(f"{failure.id}: {failure.message}", limit // 10) for failure in failures[:_MOST_SHOWN]]
+    closing = [f"{len(failures) - len(headings)} more failed."] if len(failures) > len(headings) else []
+    closing += filter(None, [one_line(run_problem(run), limit // 10)])
+    room = limit - sum(len(line) + 3 for line in (*headings, *closing))
+    parts: list[str] = []
+    for heading, failure in zip(headings, failures, strict=False):
+        trace = _whole_lines(failure.detail, room) if not parts or len(failure.detail) <= room else ""
+        parts.append(f"{heading}\n{trace}".strip())
+        room -= len(trace)
+    console = "" if any(failure.detail for failure in failures) else _whole_lines(run.output.strip(), room)
+    return "\n\n".join([*parts, *closing, console]).strip()
+
+
+def _whole_lines(text: str, limit: int) -> str:
+    """Head and tail, without the broken lines on either side of the cut."""
+    if len(text) <= limit:
+        return text
+    return re.sub(r"(\n.*)?\n\[\.\.\. [\d,]+ characters left out \.\.\.\]\n(.*\n)?", "\n[...]\n", clip(text, limit))
 
 
 def _state(run: SuiteRun, results: Sequence[Result]) -> State:

@@ -5,13 +5,14 @@ import re
 import shlex
 import threading
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Literal
 
 from ....state.findings import Observation
 from ....state.redaction import Redactor
+from ....state.results import SuiteRun
 from ..containment.place import Changes, Progress, Workshop
 from .check import CheckResult, failure_text
 from .checks import Checks
@@ -22,6 +23,7 @@ from .judgement import findings, sentence, some, timings
 from .reference import current_run
 from .reruns import RERUN_SECONDS, RUNS_IN_A_ROW
 from .variant import Variant
+from .verdict import Comparison
 
 _OUTPUT = 6_000
 _MOST_NAMED = 5
@@ -70,8 +72,21 @@ def run_experiment(
         summary = sentence([f"with the edits the check {how}", *timed])
         return Experiment("failed", summary, trials[-1].observation.excerpt, command, observations)
 
-    if harm := _harm(without, edited):
-        return replace(harm, command=command, observations=observations)
+    rest: list[str] = []
+    if checks.test_command:
+        comparison, run = _whole_suite(without, edited)
+        if comparison.verdict == "worse":
+            harm = findings(comparison.model_copy(update={"fixed": []}))
+            output = failure_text(run, _OUTPUT, comparison.new_failures)
+            return Experiment(
+                "failed", sentence(["the edits mend the check but do harm", *harm]), output, command, observations
+            )
+        problem = comparison.problem
+        rest = [
+            f"the suite could not show whether anything gets worse ({problem})"
+            if problem
+            else "no other test gets worse"
+        ]
 
     controls = _repeat(without)
     observations.append(controls[-1].observation)
@@ -82,9 +97,7 @@ def run_experiment(
             f"and passed {sum(passes)} of {len(passes)} times with them."
         )
         return Experiment("flaky", summary, "", command, observations)
-    shown = ["the check fails without the edits, passes with them and fails again without them", *timed]
-    if checks.test_command:
-        shown.append("no other test gets worse")
+    shown = ["the check fails without the edits, passes with them and fails again without them", *timed, *rest]
     doubt = _indirectness(tree, original, edits, cited_file, first)
     return Experiment("indirect" if doubt else "proven", sentence([*shown, *doubt]), "", command, observations)
 
@@ -105,17 +118,9 @@ def _timings(checks: Checks, first: CheckResult, trials: list[CheckResult]) -> l
     return [timings(first.seconds, median(trial.seconds for trial in trials), limit)] if limit else []
 
 
-def _harm(without: Variant, edited: Variant) -> Experiment | None:
-    """The failed experiment, if the edits make the rest of the suite worse."""
-    if not without.checks.test_command:
-        return None
+def _whole_suite(without: Variant, edited: Variant) -> tuple[Comparison, SuiteRun]:
     reference = current_run(without).run
-    confirmation = Confirmation(reference, edited, without, check_gains=False)
-    comparison, run = confirmation.settle(edited.suite(estimate=reference.seconds))
-    if comparison.verdict != "worse":
-        return None
-    summary = sentence(["the edits mend the check but do harm", *findings(comparison.model_copy(update={"fixed": []}))])
-    return Experiment("failed", summary, failure_text(run, _OUTPUT, comparison.new_failures))
+    return Confirmation(reference, edited, without, check_gains=False).settle(edited.suite(estimate=reference.seconds))
 
 
 def _indirectness(tree: Variant, original: Changes, edits: Changes, cited_file: str, first: CheckResult) -> list[str]:

@@ -81,4 +81,5 @@ class Selection:
 
     def choose(self, tests, names_of):
         ranked = [(self.rank(*names_of(test)), test) for test in tests]
-        return [test for _, test in sorted((pair for pair in ranked if pair[0] is not None), key=lambda pair: pair[0])]
+        wanted = [(rank, test) for rank, test in ranked if rank is not None]
+        return [test for _, test in sorted(wanted, key=lambda pair: pair[0])]

@@ -38,6 +38,13 @@ def test_the_check_fails_passes_and_fails_again(repo, sandbox):
     assert [observation.exit_status for observation in found.observations] == [1, 0, 1]
 
 
+def test_a_suite_without_tests_is_not_said_to_vouch_for_the_edits(repo):
+    found = experiment(
+        repo, {"calc.py": FIXED}, Checks(COMMAND, repro_command="python -S repro.py"), {"test_calc.py": ""}
+    )
+    assert found.result == "proven" and "could not show whether anything gets worse (no tests ran)" in found.summary
+
+
 def test_mending_a_background_failure_proves_nothing(repo):
     background = {"test_calc.py": with_test("test_other", "assert calc.VERSION")}
     found = experiment(repo, {"calc.py": BUGGY + "VERSION = 1\n"}, files=background)

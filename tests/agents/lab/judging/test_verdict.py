@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gsd_debug.agents.lab.judging.check import target_state
+from gsd_debug.agents.lab.judging.check import failure_text, target_state
 from gsd_debug.agents.lab.judging.verdict import compare
 from gsd_debug.state.baseline import WHOLE_RUN
 from gsd_debug.state.results import Result, SuiteRun
@@ -145,3 +145,12 @@ def test_what_a_mended_compile_error_reveals_never_counts(others, hidden):
 )
 def test_target_state(now, targets, before, state):
     assert target_state(run(now), targets, before and run(before)) == state
+
+
+@given(st.integers(1, 9), st.integers(0, 200), st.sampled_from([600, 2_000, 8_000]))
+def test_failures_are_shown_in_whole_lines_within_the_limit(count, length, limit):
+    lines = [f"    line {n} of the trace" for n in range(length)]
+    failures = [Result(f"t{n}", "failed", "runtime", "Error", "\n".join([*lines, "E  why"])) for n in range(count)]
+    text = failure_text(SuiteRun("test", "runner", "complete", 1, 1, failures), limit)
+    whole = {"", "[...]", "E  why", f"{count - 5} more failed.", *lines, *(f"t{n}: Error" for n in range(count))}
+    assert len(text) <= limit and "E  why" in text and set(text.split("\n")) <= whole
