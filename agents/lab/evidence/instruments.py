@@ -28,6 +28,7 @@ from .targets import bear_on, matching_symptom, named_by
 _MOST_FAILURES = 200  # Read closely, when the symptom is matched and the suspects are ranked.
 _MOST_TRACES = 12
 _EXCERPT = 2_000
+_HANG_TIMEOUT = 15.0
 
 
 class Instruments:
@@ -72,7 +73,10 @@ class Instruments:
         tests = attempt("choosing the target tests", lambda: self._choose(symptom)) or []
         targets = self._targets(tests)
         checks = replace(self._checks, targets=tuple(targets))
-        steadiness = self._study(checks, symptom, symptoms.timeline)
+        # Every further run of a test that hangs would take all the time that is left.
+        if hangs := any(failure.recording and failure.recording.outcome == "stalled" for failure in tests):
+            checks = replace(checks, timeout=min(checks.timeout, _HANG_TIMEOUT))
+        steadiness = Steadiness() if hangs else self._study(checks, symptom, symptoms.timeline)
         unsteady = steadiness.flaky or steadiness.order_dependent
         culprit = Culprit() if unsteady else self._bisect(checks, may_bisect)
         tests = [self._with_polluter(failure, steadiness) for failure in tests]

@@ -76,7 +76,10 @@ class Measurements:
                 remember_run(project, run, before)
         self.suite = run
         if run.timed_out:
-            self.budget.note(f"The test suite ran out of time after {run.seconds:.0f} s; later tests did not run.")
+            self.budget.note(
+                f"The test suite ran out of time after {run.seconds:.0f} s; later tests did not run. "
+                "Name the test with --failing, or raise --evidence-seconds."
+            )
         elif not run.failures and not run.green:
             self.budget.note(f"The test command names no failing test: {run_problem(run)}.")
         if not run.failures and run.exit_status:

@@ -9,7 +9,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
+from ....state.findings import Frame
 from ....state.text import one_line
 from .checkout import Checkout, is_product
 from .failure import Failure, title_of
@@ -20,13 +22,15 @@ from .spectrum import Covered
 from .symptom import Symptom
 from .words import Match, matches, terms
 
-_RARITY, _EVERY_FAILURE, _LATELY, _ONLY_FAILURES = 0.6, 2.0, 1.5, 0.3
-_BRANCHES, _PRIVATE, _PASSES_ON = 0.45, 0.5, -1.0
-_PER_FRAME = 0.7
+_RARITY, _EVERY_FAILURE, _LATELY, _CALLS_RARE = 0.6, 2.0, 1.5, 1.2
+_BRANCHES, _PRIVATE, _PASSES_ON, _NAMESAKE = 0.45, 0.6, -1.2, 0.7
+_PER_FRAME, _HANDS_DOWN_NONE = 0.7, 3.0
 _QUOTED, _NAMED = 2.5, 1.5
 _CALLED, _CALLED_EARLIER, _CALLED_NEXT = 3.0, 1.5, 0.6
 
 _BRANCH = re.compile(r"\s*(if|elif|for|while|except|case)\b")
+_ASSIGNED = re.compile(r"(?m)(\w+)(?=[\w, ]* = )")
+_TEST_AFFIX = re.compile(r"^test_?|_?tests?$")
 _CALL = re.compile(r"([A-Za-z_$][\w$]*)\s*\(")
 _SENTENCE = re.compile(r"[\"'`}]\W*(\w[\w,-]*(?: [\w,-]+){2,})")
 _IDENTIFIER = re.compile(r"`[\w.]*?(\w+)`|(\w+)\(\)|\b([^\W_]+_\w+|_\w+|[a-z]+[A-Z]\w*)")
@@ -44,12 +48,21 @@ def from_coverage(
     checkout: Checkout, covered: Mapping[Function, Covered], failures: Sequence[Failure], compared: int
 ) -> Iterator[Sign]:
     called = {name for failure in failures for name in called_names(failure, checkout)}
+    tested = {_TEST_AFFIX.sub("", PurePosixPath(failure.file or "").stem) for failure in failures}
+    rarest = {
+        each.short_name: max(covered[each].ochiai) for each in sorted(covered, key=lambda f: max(covered[f].ochiai))
+    }
+    top = max(rarest.values())
     for function, entry in covered.items():
-        branches = sum(bool(_BRANCH.match(line)) for line in checkout.own_lines(function).values())
+        lines = checkout.own_lines(function).values()
+        branches = sum(bool(_BRANCH.match(line)) for line in lines)
+        callees = set(_CALL.findall("\n".join(lines))) - {function.short_name}
         # The fourth power lets the rarest moves decide, while many rare ones still count for more than one.
         points = _RARITY * math.log(sum(ochiai**4 for ochiai in entry.ochiai))
         points += (_EVERY_FAILURE * entry.failures + _LATELY * entry.lately) / len(failures)
-        points += _ONLY_FAILURES * (not entry.fewest_passing)
+        # A function may take a rare path only because of what its caller gave it.
+        points += _CALLS_RARE * max((rarest.get(name, 0) for name in callees), default=0) / top
+        points += _NAMESAKE * (PurePosixPath(function.file).stem.strip("_") in tested)
         # Faults live where decisions are made, seldom in an entry point that only passes its arguments on.
         points += _BRANCHES * math.log(1 + branches) + _PASSES_ON * (function.short_name in called and not branches)
         points += _PRIVATE * bool(re.match(r"_[^_]", function.short_name))
@@ -77,6 +90,24 @@ def from_traces(checkout: Checkout, failures: Sequence[Failure], weight: float) 
     for function, nears in points.items():
         reason = "innermost frame of the trace" if max(nears) == 1 else "in the trace"
         yield Sign(function, weight * (max(nears) + sum(nears) / len(traced)) / 2, reason, lines[function])
+
+
+def from_nones(checkout: Checkout, failures: Sequence[Failure]) -> Iterator[Sign]:
+    """Where a None that was handed down as an argument causes the error, the function that it came from."""
+    sources: dict[Function, int] = {}
+    for trace in (trace for failure in failures for trace in failure.traces[:1] if "None" in trace.error):
+        source = next((frame for frame in reversed(trace.frames) if not _uses_given_none(checkout, frame)), None)
+        if source and source is not trace.frames[-1] and is_product(source.file):
+            sources[checkout.function_at(source.file, source.line)] = source.line
+    for function, line in sources.items():
+        yield Sign(function, _HANDS_DOWN_NONE, "hands down the None", {line: 1})
+
+
+def _uses_given_none(checkout: Checkout, frame: Frame) -> bool:
+    lines = checkout.own_lines(checkout.function_at(frame.file, frame.line))
+    header, _, body = "\n".join(text for number, text in lines.items() if number < frame.line).partition(":\n")
+    given = set(re.findall(r"\w+", header)) - set(_ASSIGNED.findall(body))
+    return any(frame.locals.get(name) == "None" for name in given & set(re.findall(r"\w+", lines.get(frame.line, ""))))
 
 
 def from_edits(edits: Mapping[Function, Edit], weight: float) -> Iterator[Sign]:

@@ -65,7 +65,7 @@ def _with_coverage(
     unseen = {function: best_in_file.get(function.file, lowest) - 2 for function in constants}
     unseen = dict.fromkeys([*(sign.function for sign in traced), *case.first_bad], lowest) | unseen
     functions = {function for function in (*covered, *unseen) if is_product(function.file)}
-    yield from [*ran, *traced]
+    yield from [*ran, *traced, *signs.from_nones(checkout, case.failures)]
     yield from (Sign(function, points) for function, points in unseen.items() if function not in covered)
     yield from signs.from_test_names(checkout, functions, case.failures, case.passing, 3.3)
     yield from signs.from_symptom(checkout, functions, case.symptom, 0.5 if by_tests else 2.5)

@@ -48,7 +48,8 @@ def bear_on(failures: Sequence[Failure], symptom: Symptom, repro: Failure | None
     files = best_files(checkout, filter(is_product, checkout.sources), symptom.words)
     functions = theirs | {function for file in files for function in checkout.functions_and_top_level(file)}
     found = matches(checkout, functions, dict.fromkeys(symptom.words, 1))
-    best = max((match.strength for match in found.values()), default=0)
+    # One word is chance too: "red on main" is not about `main()`.
+    best = max((match.strength for match in found.values() if len(match.shared) > 1), default=0)
     return best < _TELLING or any(found[function].strength >= best / 2 for function in theirs & found.keys())
 
 
@@ -93,5 +94,7 @@ def _shared_words(failure: Failure, symptom: Symptom, checkout: Checkout) -> dic
     frames = [frame for trace in failure.traces for frame in trace.frames if is_product(frame.file)]
     around = [failure.message, *failure.test_source(checkout), *(f"{frame.file} {frame.function}" for frame in frames)]
     # A name's folders are shared with tests about anything.
-    name, rest = terms(re.sub(r"^[^:]*/", "", failure.test or "")), terms("\n".join(around))
+    files = {frame.file for trace in failure.traces for frame in trace.frames[:1] if not is_product(frame.file)}
+    name = terms(" ".join(re.sub(r"^[^:]*/", "", each) for each in (failure.test or "", *files)))
+    rest = terms("\n".join(around))
     return {term: (term in name) + (term in rest) / 2 for term in symptom.words if term in name or term in rest}

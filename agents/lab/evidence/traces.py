@@ -13,7 +13,7 @@ _OUTER_FRAMES, _INNER_FRAMES = 4, 16
 def find_traces(text: str, checkout: Checkout, test: str | None = None) -> list[Trace]:
     """The distinct traces in `text` that pass through the project."""
     placed: dict[PrintedFrame, Frame | None] = {}
-    traces: list[Trace] = []
+    found: dict[tuple[tuple[str, int], ...], Trace] = {}
     for printed in parse_traces(text):
         for frame in printed.frames:
             if frame not in placed:
@@ -21,8 +21,11 @@ def find_traces(text: str, checkout: Checkout, test: str | None = None) -> list[
         frames = [own for frame in printed.frames if (own := placed[frame])]
         if len(frames) > _OUTER_FRAMES + _INNER_FRAMES:
             frames = frames[:_OUTER_FRAMES] + frames[-_INNER_FRAMES:]
-        if frames and all(frames != trace.frames for trace in traces):
-            traces.append(Trace(test=test, error=printed.error, frames=frames))
+        places = tuple((frame.file, frame.line) for frame in frames)
+        # Runners name the place of a failure before they print its stack, which alone comes with the error.
+        if frames and (places not in found or len(printed.frames) > 1):
+            found[places] = Trace(test=test, error=printed.error, frames=frames)
+    traces = list(found.values())
     # A log may mention many places in passing; they must not crowd out its real traces.
     kept = sorted(traces, key=lambda trace: len(trace.frames) < 2)[:_MOST_TRACES]
     return [trace for trace in traces if trace in kept]

@@ -11,7 +11,7 @@ from ...reports.sources import Sources
 from .lines import BLANK, Block, Line, Source, diff_lines, field, heading, line
 
 _SUSPECTS, _WITH_SOURCE, _TARGETS, _TRACES, _FRAMES, _LOCALS, _DIFF_ROWS = 5, 3, 5, 2, 3, 8, 40
-_AROUND = 2
+_ERROR_ROWS = 6
 _BAR = 10
 _FAINT = 0.02  # A suspect below this score gets one line, without its source.
 
@@ -26,12 +26,12 @@ class Excerpts:
     def _sources(self) -> Sources:
         return Sources(self._project, Redactor.for_project(self._project).redact)
 
-    def around(self, file: str | None, number: int | None) -> Iterator[Source]:
+    def around(self, file: str | None, number: int | None, context: int = 2) -> Iterator[Source]:
         if not file or not number:
             return
         for excerpt in self._sources.excerpts(file, {number: 1}):
-            first = max(number - _AROUND, 1)
-            rows = excerpt.lines[first - excerpt.first : number + _AROUND + 1 - excerpt.first]
+            first = max(number - context, 1)
+            rows = excerpt.lines[first - excerpt.first : number + context + 1 - excerpt.first]
             yield Source(file, first, [row.expandtabs(4) for row in rows], number)
 
 
@@ -46,7 +46,7 @@ def findings_lines(findings: Findings, excerpts: Excerpts) -> Iterator[Block]:
     yield from (line(note, lead=("  · ", "dim")) for note in findings.notes)
     yield from _suspects(findings.suspects, excerpts)
     for trace in [trace for trace in findings.traces if trace.frames][:_TRACES]:
-        yield from _trace(trace)
+        yield from _trace(trace, excerpts)
     if findings.first_bad_commit:
         yield from _culprit(findings.first_bad_commit, findings.first_bad_diff)
     if findings.leads:
@@ -88,16 +88,17 @@ def _share(score: float) -> str:
     return "<1%" if score < 0.01 else f"{min(score, 0.99):.0%}"
 
 
-def _trace(trace: Trace) -> Iterator[Line]:
+def _trace(trace: Trace, excerpts: Excerpts) -> Iterator[Block]:
     yield from heading(f"Trace of {one_line(trace.test)}" if trace.test else "Trace")
     if len(trace.frames) > _FRAMES:
         yield line((f"… {len(trace.frames) - _FRAMES} outer frames", "dim"), lead="  ")
     for frame in trace.frames[-_FRAMES:]:
         yield line((f"{frame.file}:{frame.line}", "cyan"), f" in {frame.function}", lead="  ")
+        yield from excerpts.around(frame.file, frame.line, context=0)
         for name, value in list(frame.locals.items())[:_LOCALS]:
             yield line(name, (" = ", "dim"), one_line(value, 160), lead="      ")
-    if trace.error:
-        yield line((one_line(trace.error, 300), "red"), lead="  ")
+    for row in [row for row in trace.error.splitlines() if row.strip()][:_ERROR_ROWS]:
+        yield line((row, "red"), lead="  ")
 
 
 def _culprit(commit: str, diff: str) -> Iterator[Line]:

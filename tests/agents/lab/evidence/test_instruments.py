@@ -118,9 +118,31 @@ def test_the_targets_are_the_failures_that_match_the_symptom_else_all(repo, desc
 
 def test_a_failure_that_never_runs_the_symptoms_code_is_no_target(repo):
     repo.commit({"shop.py": SHOP["shop.py"], "test_label.py": LABEL_TEST})
-    findings, _ = gather(repo, Checks(UNITTEST), "postage is charged twice")
+    findings, _ = gather(repo, Checks(UNITTEST), "postage is charged on a large amount")
     assert (findings.targets, findings.traces, top(findings)[0]) == ([], [], "_postage")
     assert f"these are background: {LABEL}." in findings.notes[0]
+
+
+def test_one_word_that_happens_to_name_a_function_does_not_set_the_failures_aside(repo):
+    repo.commit({"shop.py": SHOP["shop.py"], "cli.py": "def main():\n    pass\n", "test_label.py": LABEL_TEST})
+    assert gather(repo, Checks(UNITTEST), "CI is red on main")[0].targets == [LABEL]
+
+
+def test_a_none_is_blamed_on_the_function_that_handed_it_down(repo):
+    code = """
+        def shout(word):
+            return word.upper()
+
+        def greet(word):
+            return shout(word) + "!"
+
+        def welcome(language):
+            word = {"en": "hello"}.get(language)
+            return greet(word)
+    """
+    repo.commit({"door.py": code, "repro.py": "import door\ndoor.welcome('fr')\n"})
+    findings, _ = gather(repo, Checks(repro_command="python repro.py"))
+    assert top(findings) == ("welcome", 9)
 
 
 ODD = """

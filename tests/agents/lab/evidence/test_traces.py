@@ -245,3 +245,13 @@ def test_any_jumble_of_lines_gives_only_frames_that_exist(checkout, lines):
     assert all(trace.frames for trace in parse_traces(text))
     for file, line, _ in (frame for trace in frames(text, checkout) for frame in trace):
         assert 0 < line <= len(checkout.lines(file))
+
+
+def test_a_place_that_is_named_and_then_traced_is_one_trace(checkout):
+    text = f"""  at: Test.<anonymous> (/app/{JS}:7:4)
+  stack: |-
+    Error: should be equal
+        at Test.assert (/app/node_modules/tape/lib/test.js:225:54)
+        at Test.<anonymous> (/app/{JS}:7:4)
+"""
+    assert [trace.error for trace in find_traces(text, checkout)] == ["Error: should be equal"]
