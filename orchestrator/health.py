@@ -93,6 +93,9 @@ class _Examination:
         return finding
 
     def _sessions(self) -> Iterator[Finding]:
+        folder = self._project.sessions_dir
+        if os.path.lexists(folder) and not (folder.is_dir() and os.access(folder, os.R_OK | os.W_OK)):
+            yield Finding(code="unreadable", message=f"{self._name(folder)} is not a folder that gsd can use.")
         for file, why in self._listing.unreadable:
             yield Finding(code="unreadable", slug=Path(file).stem, message=why)
         for stored in self._listing.sessions:

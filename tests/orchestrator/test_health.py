@@ -75,6 +75,12 @@ def test_unreadable_files_and_cited_files_that_are_gone(repo, health):
     assert (repo.root / ".planning/debug/broken.md").exists()
 
 
+def test_a_file_in_place_of_the_sessions_folder(repo, health):
+    repo.write({".planning/debug": ""})
+    status, findings = health()
+    assert status == 1 and ".planning/debug is not a folder" in findings["unreadable"]["message"]
+
+
 def test_repair_undoes_a_half_made_change(repo, health):
     change_a(repo, "killed")
     status, findings = health()

@@ -24,6 +24,8 @@ from .rewrite import draft_of, read_saved, rewrite
 
 __all__ = ["Change", "Committed", "work_tree_lock"]
 
+_SAVE_UNDER_WAY = 0.1  # Seconds.
+
 
 @dataclass(frozen=True)
 class Committed:
@@ -169,6 +171,7 @@ class Change:
 
     def _take_out(self, path: str, copies: Copies) -> bool:
         target, outcomes = self._tree / path, list[Merged]()
+        edits = [edit for edit in self._journal.edits if edit.path == path]
 
         def without_edits(now: bytes | None) -> bytes | None:
             outcomes.append(self._without_edits(path, now))
@@ -176,8 +179,12 @@ class Change:
                 copies.save(target, now)
             return outcomes[-1].content
 
-        rewrite(target, without_edits, mode=next(edit.mode for edit in self._journal.edits if edit.path == path))
-        return outcomes[-1].clean
+        rewrite(target, without_edits, mode=edits[0].mode)
+        left = outcomes[-1]
+        if left.clean and left.content != edits[0].old:  # An editor is at work, and may be about to save what it read.
+            time.sleep(_SAVE_UNDER_WAY)
+            rewrite(target, lambda now: now if now == left.content else without_edits(now))
+        return left.clean
 
     def _without_edits(self, path: str, content: bytes | None) -> Merged:
         """Undo each edit, last first. One that was journalled but never made is found to be undone already."""

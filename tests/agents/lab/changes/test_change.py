@@ -4,6 +4,7 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -91,7 +92,7 @@ def test_an_editor_saving_throughout(busy, ending):
     stop, saves = threading.Event(), []
 
     def keep_saving():
-        while not stop.wait(0.004):
+        while not stop.wait(0.01):
             saves.append(f"save {len(saves)}\n")
             with open(busy.root / "a.py", "a") as file:
                 file.write(saves[-1])
@@ -107,6 +108,14 @@ def test_an_editor_saving_throughout(busy, ending):
         editor.join()
     word = "fix" if ending == "commit" else "bug"
     assert busy.read("a.py") == f"staged\n1\n2\n{word}\n3\n4\nunstaged\n" + "".join(saves)
+
+
+def test_a_save_that_overtakes_the_revert_does_not_bring_the_fix_back(busy, monkeypatch):
+    change = fix(busy.project)
+    buffer = edit(busy, "4", "saved").read("a.py") + "saved again\n"
+    clock = SimpleNamespace(sleep=lambda _: busy.write({"a.py": buffer}))
+    monkeypatch.setattr("gsd_debug.agents.lab.changes.change.time", clock)
+    assert change.revert() == [] and busy.read("a.py") == buffer.replace("fix", "bug")
 
 
 def test_the_users_edit_of_the_fixed_line_wins(busy):

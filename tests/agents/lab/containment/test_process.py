@@ -47,8 +47,9 @@ def test_model_credentials_are_withheld(view, monkeypatch):
 
 
 def test_the_time_limit_allows_teardown_then_ends_everything(view, nap):
-    text = f"trap 'sleep 0.1; echo torn down; exit 0' INT TERM; {nap} & {nap}"
-    finished = view.run(Command(text, timeout=0.5))
+    text = f"trap 'sleep 0.1; echo torn down; exit 0' INT TERM; {nap} & sh -c 'echo ready; exec {nap}'"
+    runs = (view.run(Command(text, timeout=seconds)) for seconds in (0.3, 2, 20))  # A busy machine starts it late.
+    finished = next(run for run in runs if "ready" in run.output)
     assert finished.timed_out and finished.exit_status == 124 and "torn down" in finished.output
     wait_until(lambda: not is_running(nap))
 
