@@ -8,7 +8,7 @@ from ..state.session import Session
 from ..state.text import clip, printable
 from .lab.git import project_files
 from .lab.judging.harness import is_test_file
-from .quotations import quotations
+from .quotations import STRONG_SCORE, quotations
 from .roles import Role
 from .tools.desk import Desk
 from .tools.files import list_files
@@ -27,6 +27,7 @@ def brief(desk: Desk, role: Role, task: str, session: Session) -> str:
     if len(shown.evidence) > MOST_EVIDENCE:  # The first are the instruments'; the last are the freshest.
         shown.evidence = [*shown.evidence[:10], *shown.evidence[10 - MOST_EVIDENCE :]]
     files = _files(desk)
+    test_files = _test_files(desk, session) if role.name == "fixer" and not desk.checks.targets else []
     text = render(
         "briefing",
         role=role.name,
@@ -35,10 +36,11 @@ def brief(desk: Desk, role: Role, task: str, session: Session) -> str:
         checks=desk.checks,
         commands_allowed=desk.permission.possible,
         network=desk.permission.network or not desk.workshop.sandboxed,
-        excerpts=quotations(desk, session),
+        excerpts=quotations(desk, session, test_files),
         files=files,
-        test_files=_test_files(desk, session) if role.name == "fixer" and not (files or desk.checks.targets) else [],
+        test_files=[] if files else test_files,
         notes=clip(desk.redactor.redact(desk.record.notes()), LONGEST_VALUE),
+        strong_score=STRONG_SCORE,
         task=task,
     )
     return desk.redactor.redact(printable(text))
@@ -55,4 +57,5 @@ def _test_files(desk: Desk, session: Session) -> list[str]:
     faulty = PurePosixPath((session.root_cause and session.root_cause.file) or "")
     files = project_files(desk.workshop.project)
     tests = [path for path in files if is_test_file(path) and path.endswith(faulty.suffix)]
+    tests = [path for path in tests if PurePosixPath(path).stem not in ("__init__", "conftest")]
     return sorted(tests, key=lambda path: (faulty.stem not in path, path.count("/")))[:MOST_TEST_FILES]

@@ -13,6 +13,7 @@ from .tools.desk import Desk, Refusal
 from .tools.files import excerpt
 
 MOST_PLACES = 4
+STRONG_SCORE = 0.2  # With a top suspect below this, the ranking is little more than a match of words.
 LINES_AROUND = 12
 SHORT_FILE = 60  # Lines. It is quoted whole.
 LONGEST_FUNCTION = 150  # Lines. Of a longer one, only the part around the cited line is quoted.
@@ -29,9 +30,9 @@ class Span(NamedTuple):
     last: int
 
 
-def quotations(desk: Desk, session: Session) -> list[str]:
-    """The first target test, and the functions at the root cause or else at the top suspects."""
-    spans = _target_test(desk)
+def quotations(desk: Desk, session: Session, sample_tests: list[str]) -> list[str]:
+    """The first target test or the top of a sample, and the functions at the root cause or else at the top suspects."""
+    spans = _target_test(desk) + [Span(file, 1, 3 * LINES_AROUND) for file in sample_tests[:1]]
     for file, line in list(dict.fromkeys(_places(session)))[:MOST_PLACES]:
         with suppress(*_UNREADABLE):
             spans.append(_around(desk, file, line))
@@ -46,12 +47,13 @@ def quotations(desk: Desk, session: Session) -> list[str]:
 
 def _places(session: Session) -> list[tuple[str, int]]:
     cause = session.root_cause
-    suspects = [(suspect.file, suspect.line) for suspect in session.suspects]
     if not (cause and cause.file):
-        return suspects
+        top = max((suspect.score for suspect in session.suspects), default=0)
+        suspects = [(suspect.file, suspect.line) for suspect in session.suspects if suspect.score >= top / 30]
+        return suspects if top >= STRONG_SCORE else suspects[:2]
     cited = (re.fullmatch(r"(.+):(\d{1,9})", each.location) for each in session.evidence if each.source == "asserted")
     latest_first = [(match[1], int(match[2])) for match in cited if match][::-1]
-    return [(cause.file, cause.line or 1), *latest_first, *suspects[:1]]
+    return [(cause.file, cause.line or 1), *latest_first]
 
 
 def _lines(desk: Desk, file: str) -> list[str]:

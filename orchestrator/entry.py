@@ -24,6 +24,7 @@ from .outcome import Outcome
 from .session import ageing, intake, pending
 from .session.flow import advance
 from .session.questions import recall_secrets
+from .session.replies import agrees
 from .session.run import Run, Stop
 from .session.team import Team
 from .session.trust import adopt_checks, given_checks
@@ -185,6 +186,8 @@ def _catch_up(run: Run, answer: str | None) -> None:
     checkpoint = run.session.checkpoint
     run.given = (checkpoint, answer) if checkpoint and answer is not None else None
     pending.recover(run)
+    if checkpoint and checkpoint.subject == "fix" and answer is not None and agrees(answer):
+        return  # All that is left is to close the session, so nothing more is measured or written.
     moved = ageing.mark_stale(run)
     adopt_checks(run)
     session, settings = run.session, run.settings

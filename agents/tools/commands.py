@@ -1,7 +1,6 @@
 """Tools that run things."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated
 
@@ -11,8 +10,9 @@ from ...prompts.render import phrase
 from ...state.findings import Observation
 from ...state.text import TEXT_LIMIT, clip
 from ..lab import live
-from ..lab.containment.place import Command, Finished, View
+from ..lab.containment.place import Changes, Command, Finished, View
 from ..lab.judging.check import run_check
+from ..lab.judging.proposal import edits_of
 from ..lab.suite import run_suite
 from . import paths
 from .desk import Desk, Refusal
@@ -77,14 +77,15 @@ def inspect(desk: Desk, given: Inspect) -> str:
 
 
 class TryPatch(BaseModel):
-    edits: list[Edit] = Field(min_length=1)
+    edits: list[Edit]
     command: str | None = None
 
 
 @tool(TryPatch)
 def try_patch(desk: Desk, given: TryPatch) -> str:
     with desk.view() as view:
-        changes = {**_scratch_files(view), **proposed(desk, view, given.edits)}
+        edits = proposed(desk, view, given.edits) if given.edits else _claimed_edits(desk)
+        changes = {**_scratch_files(view), **edits}
     command = permitted(desk, given.command) if given.command else None
     with desk.workshop.view(changes, cancel=desk.cancel) as view:
         if command:
@@ -92,6 +93,12 @@ def try_patch(desk: Desk, given: TryPatch) -> str:
         if desk.checks.targets or desk.checks.repro_command:
             return phrase("results.check", result=run_check(view, desk.checks))
         return _tested(desk, view, [])
+
+
+def _claimed_edits(desk: Desk) -> Changes:
+    if desk.claimed_patch and (edits := edits_of(desk.workshop.project, desk.claimed_patch)):
+        return edits
+    raise Refusal("no_edits")
 
 
 def permitted(desk: Desk, text: str, seconds: float | None = None) -> Command:
@@ -119,7 +126,7 @@ def _tested(desk: Desk, view: View, tests: list[str]) -> str:
     return phrase("results.suite", run=run)
 
 
-def _scratch_files(view: View) -> Mapping[str, bytes | None]:
+def _scratch_files(view: View) -> Changes:
     """What an agent's commands have left in its view, such as a script that it now wants to run on a patch."""
     written = [(path, file) for path, file in view.differences().items() if "__pycache__/" not in path]
     return {

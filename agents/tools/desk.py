@@ -34,6 +34,7 @@ class Desk:
     cancel: threading.Event
     kept_view: View | None = None  # An investigator's. A fixer gets a fresh view each time, which shows its edits.
     change: Change | None = None  # A fixer's.
+    claimed_patch: str = ""  # A sceptic's: the edits that came with the claim.
     lines_read: dict[str, set[int]] = field(default_factory=dict[str, set[int]])
     observations: dict[str, Observation] = field(default_factory=dict[str, Observation])  # By command.
     known_hypotheses: set[str] = field(default_factory=set[str])  # Eliminated ones that this agent has heard of.

@@ -61,15 +61,17 @@ class RecordEvidence(BaseModel):
 def record_evidence(desk: Desk, given: RecordEvidence) -> str:
     # The words stay the model's own claim, even beside a run that the program saw.
     entries = [Evidence(text=given.text, location=_checked(desk, (given.location or "").strip()))]
-    if observation := desk.observations.get((given.command or "").strip()):
-        entries.append(Evidence(text="The run behind the finding above", source="observed", observation=observation))
+    start = (given.command or "").strip()
+    runs = [run for command, run in desk.observations.items() if start and start in (command, command.split("\n")[0])]
+    if runs:
+        entries.append(Evidence(text="The run behind the finding above", source="observed", observation=runs[-1]))
     entries = [desk.redactor.redact_model(entry) for entry in entries]
     with desk.record.edit() as session:
         if entries[0] not in session.evidence:
             session.evidence += entries
             session.note(f"Evidence: {entries[0].text}")
     desk.emit(EvidenceRecorded(entries[0]))
-    return phrase("results.never_ran" if given.command and not observation else "results.done")
+    return phrase("results.never_ran" if start and not runs else "results.done")
 
 
 def _checked(desk: Desk, location: str) -> str:

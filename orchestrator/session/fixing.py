@@ -89,7 +89,9 @@ def settle_verification(run: Run, checkpoint: Checkpoint) -> None:
     with run.edit() as session:
         session.answers.append(Answer(question=checkpoint.message, answer=run.cleaned(reply)))
         if verified:
-            session.checkpoint, session.status, session.next_action = None, "verified", "Close the session"
+            session.checkpoint, session.status = None, "verified"
+            if session.iterations:  # Otherwise the words are another tool's, or the user's.
+                session.next_action = ""
             session.note("The user verified the fix")
         else:
             proof.reopen(session, f"The user says that it is still broken: {run.cleaned(reply)}")

@@ -79,7 +79,7 @@ def _file(session: Session, findings: Findings) -> None:
         top = findings.suspects[0]
         session.hypothesis = f"The fault may be in {top.function} ({top.file}:{top.line})"
     session.next_action = session.next_action or "Investigate with a model"
-    session.note(f"Measured: {len(findings.targets)} target tests, {len(findings.suspects)} suspects")
+    session.note(f"Measured. Target tests: {len(findings.targets)}, suspects: {len(findings.suspects)}")
 
 
 def _evidence(findings: Findings) -> Iterator[Evidence]:

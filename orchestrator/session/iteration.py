@@ -18,6 +18,7 @@ from .run import Run, Stop
 from .team import Team
 
 LONGEST_DIFF = 200_000
+SHOWN_DIFF = 8_000  # To the next fixer.
 
 
 def gate_for(run: Run, checks: Checks) -> Gate:
@@ -60,7 +61,7 @@ def _set_aside(run: Run, change: Change) -> None:
     if diff:
         run.tell("The fixer's unfinished edits were taken out again.")
         with suppress(GsdError), run.edit() as session:  # A full disk must not hide why the run stopped.
-            session.handover = phrase("tasks.draft", diff=clip(diff, 8_000))
+            session.handover = phrase("tasks.draft", diff=clip(diff, SHOWN_DIFF))
 
 
 def _weigh(run: Run, gate: Gate, change: Change) -> tuple[Judgement, bool]:
@@ -104,7 +105,8 @@ def _decide(run: Run, change: Change, claim: Submitted, judgement: Judgement, *,
         iteration.detail = " ".join([iteration.detail, *change.revert()])
     with run.edit() as session:
         session.iterations.append(iteration)
-        session.handover, session.next_action = "", "Try another fix"
+        session.handover = "" if keep or not diff else phrase("tasks.reverted", diff=clip(diff, SHOWN_DIFF))
+        session.next_action = "Try another fix"
         session.note(f"Fix {iteration.action}, tests {iteration.verdict}: {iteration.hypothesis}")
         if keep and judgement.review_diff:
             pose(session, _review(clip(run.redactor.redact(judgement.review_diff), LONGEST_DIFF)))

@@ -23,7 +23,7 @@ def reviewed(run: Run, team: Team, report: Reported, cancel: threading.Event) ->
     cause = report.cause
     if cause.proof == "proven":
         return cause
-    task = phrase("tasks.review", own_check=report.own_check)
+    task = phrase("tasks.review", own_check=report.own_check, has_patch=bool(cause.patch))
     try:
         ending = team.spawn(team.enlist(SCEPTIC), SCEPTIC, task, team.desk(cancel), claim=cause)
     except (OutOfBudget, NoModel, ModelError) as error:

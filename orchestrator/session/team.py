@@ -108,6 +108,7 @@ class Team:
             if not desk.change:
                 desk.kept_view = stack.enter_context(run.workshop.view(cancel=desk.cancel))
             session = run.session.model_copy(update={"root_cause": claim}) if claim else run.session
+            desk.claimed_patch = claim.patch if claim else ""
             briefing = brief(desk, role, task, session)
             return Agent(agent, role, desk, self.budget, Window(limit)).work(self.model, briefing)
 

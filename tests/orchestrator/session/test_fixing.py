@@ -103,6 +103,7 @@ def test_a_regression_test_is_seen_to_fail_without_the_fix(cart):
     played = quick(cart, [fix(LABEL, added)], test_command=TEST_COMMAND)
     assert (played.session.status, played.verdicts) == ("fixed", [("improved", "kept")])
     assert "seen to fail without the fix" in played.session.iterations[0].detail
+    assert "test_cart.py, lines 1-" in played.briefings("fixer")[0]
 
 
 @pytest.mark.parametrize("named", [False, True])
@@ -160,6 +161,7 @@ def test_the_loop_takes_failures_in_priority_order_and_reports(cart):
     played = loop(cart, [fix(typo), fix(HARMFUL), fix(RIGHT)])
     first, second, third = (text.partition("# Your task")[2] for text in played.briefings("fixer"))
     assert ("NameError" in first, "test_total" in second, "test_empty" in third) == (True, True, True)
+    assert "+    return 5" in played.briefings("fixer")[2]
     assert (played.status, played.session.status, len(commits(cart))) == (0, "resolved", 3)
     assert re.findall(r"\| (kept|reverted) \|", played.outcome.report) == ["kept", "reverted", "kept"]
     assert "Net improvement: +2 passing tests" in played.outcome.report

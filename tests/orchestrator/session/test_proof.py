@@ -70,6 +70,14 @@ def test_a_check_that_the_model_wrote_needs_the_sceptic_too(cart, verdict, proof
     assert OWN_CHECK in played.briefings("sceptic")[0]
 
 
+def test_a_sceptic_can_try_the_claims_own_edits(cart):
+    trial = call("try_patch", edits=[], command="grep sum cart.py")
+    played = diagnose(cart, [trial, [NOTE, report(RIGHT)], trial, UPHOLD], test_command="true", yes=True, failing=())
+    by_debugger, by_sceptic = (played.requests[turn].results[0] for turn in (1, 3))
+    assert by_debugger.is_error
+    assert "return sum(prices)" in by_sceptic.text
+
+
 def test_a_models_check_cannot_stand_in_for_a_target_that_still_fails(cart):
     own = "grep -q 'list(prices)' cart.py"
     assert diagnose(cart, [[NOTE, report(USELESS, repro_command=own)], GIVE_UP], yes=True).session.root_cause is None
