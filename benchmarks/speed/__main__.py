@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
@@ -85,9 +86,8 @@ def large_repository(programs: Programs, work: Path, rounds: int) -> Iterator[st
 
 def parallel_leads(programs: Programs, work: Path, rounds: int) -> Iterator[str]:
     project = projects.repository(work / "leads", scenarios.REPLIES_PER_LEAD)
-    scenarios.our_commands(
-        programs, project, 1
-    )  # Writes the bytecode. One round is enough: nearly all of the time is waiting.
+    scenarios.our_commands(programs, project, 1)  # Writes the bytecode.
+    # One round is enough: nearly all of the time is waiting.
     seconds = (scenarios.leads_s(programs, project, agents) for agents in (scenarios.LEADS, 1))
     yield ratio("Four leads at once / one after another", *seconds, "s", 0.4)
 
@@ -101,14 +101,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3, help="figures are medians of this many")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="install here, so that later runs reuse the peer")
     options = parser.parse_args()
+    parts, started = options.only or PARTS, time.monotonic()
     with tempfile.TemporaryDirectory(prefix="gsd-speed-") as work:
         programs = Programs((options.keep or Path(work)).absolute() / "gsd-speed-programs")
-        programs.install()
+        programs.install(with_peer=bool({"peer", "list"} & set(parts)))
         print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-        print(f"Peer: {PEER}. Commands run with {' '.join(scenarios.CONTAINMENT)}.\n")
-        for name in options.only or PARTS:
+        print(f"Peer: {PEER}. Commands run with {' '.join(scenarios.CONTAINMENT)}.\n", flush=True)
+        for name in parts:
             for row in PARTS[name](programs, Path(work), options.rounds):
                 print(row, flush=True)
+    print(f"\nTook {time.monotonic() - started:.0f} s, with a load average of {os.getloadavg()[1]:.1f}.")
 
 
 if __name__ == "__main__":

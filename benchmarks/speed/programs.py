@@ -62,7 +62,7 @@ def timed(command: list[str], folder: Path, variables: dict[str, str], *, status
 class Programs:
     scratch: Path
 
-    def install(self) -> None:
+    def install(self, *, with_peer: bool) -> None:
         """The peer is kept between runs that share a scratch folder; gsd is always this checkout's."""
         source = self.scratch / "source"  # A build in the checkout would leave files there.
         for folder in (source, self.scratch / "gsd"):
@@ -71,7 +71,7 @@ class Programs:
             (source / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(CHECKOUT / name, source / name)
         self._install("gsd", str(source))
-        if not (self.scratch / "mini" / "bin" / "mini").exists():
+        if with_peer and not (self.scratch / "mini" / "bin" / "mini").exists():
             self._install("mini", PEER)
         (self.scratch / "home").mkdir(exist_ok=True)
 
