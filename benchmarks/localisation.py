@@ -51,6 +51,9 @@ class Seconds:
     wall: float
     cpu: float  # Child processes included. On a busy machine it is the steadier of the two.
 
+    def __str__(self) -> str:
+        return f"{self.wall:5.1f} s ({self.cpu:4.1f} s of CPU)"
+
     @classmethod
     def now(cls) -> "Seconds":
         return cls(time.monotonic(), sum(os.times()[:4]))
@@ -196,11 +199,8 @@ def main(names: tuple[str, ...], half: str, symptom_only: bool, rerank: bool) ->
         live = None if rerank else run_instruments(bug, symptom_only=symptom_only)
         runs += filter(None, [live])
         ranks.append(ranks_of(bug, live))
-        times = (
-            live
-            and f"{live.took.wall:5.1f} s ({live.took.cpu:.1f} CPU), plain {live.plain.wall:.1f} s ({live.plain.cpu:.1f})"
-        )
-        click.echo(f"{bug.name:36} rank {ranks[-1][OURS]:<4} {times or ''}".rstrip())
+        times = f"{live.took}, plain {live.plain}" if live else ""
+        click.echo(f"{bug.name:36} rank {ranks[-1][OURS]:<4} {times}".rstrip())
     click.echo(f"\n{len(bugs)} bugs from {len({bug.project for bug in bugs})} projects\n")
     report_ranks(ranks)
     if runs:

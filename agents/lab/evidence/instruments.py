@@ -199,7 +199,7 @@ class Instruments:
             # The search's deadline was set before the user took their time, so it starts again with a later one.
             return search(lambda: True) if any(agreed_late) else culprit
 
-        wanted = checks.repro_command or (checks.test_command and checks.targets)
+        wanted = bool(checks.repro_command or (checks.test_command and checks.targets))
         culprit = (wanted and self._budget.spend("bisecting", bisect)) or Culprit()
         self._budget.note(culprit.note)
         return culprit

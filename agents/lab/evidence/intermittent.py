@@ -32,8 +32,8 @@ _MOST_TESTS = 50
 _MOST_POLLUTERS = 3
 _REPEATED_IN_PROCESS = ("pytest", "unittest")
 _CHANCE = re.compile(
-    r"\b(?:flak\w+|intermittent\w*|sometimes|occasional\w*|sporadic\w*|non-?deterministic\w*|race|now and then"
-    r"|u?random\w*|rand|shuffle|threading)\b",
+    r"\b(?:flak(?:e?y|iness|ing)|intermittent\w*|sometimes|occasional\w*|sporadic\w*|non-?deterministic\w*"
+    r"|race|now and then|u?random\w*|rand|shuffle|threading)\b",
     re.IGNORECASE,
 )
 

@@ -1,7 +1,7 @@
 """What each kind of evidence holds against a function, in points. One point more means e times as likely.
 
-The weights for coverage were fitted on the tuning half of the localisation benchmark, then rounded. Those for
-recent changes, and for ranking without coverage, are set by judgement.
+The weights were fitted on the tuning half of the localisation benchmark, then rounded. Its bugs have no history and
+its symptoms avoid the code's own words, so the weights for changes and for the symptom are set by judgement.
 """
 
 import math
@@ -28,9 +28,9 @@ _PER_FRAME, _HANDS_DOWN_NONE = 0.7, 3.0
 _QUOTED, _NAMED = 2.5, 1.5
 _CALLED, _CALLED_EARLIER, _CALLED_NEXT = 3.0, 1.5, 0.6
 
-_BRANCH = re.compile(r"\s*(if|elif|for|while|except|case)\b")
+_BRANCH = re.compile(r"[\s}]*(if|elif|else if|for|while|except|catch|case)\b")
 _ASSIGNED = re.compile(r"(?m)(\w+)(?=[\w, ]* = )")
-_TEST_AFFIX = re.compile(r"^test_?|_?tests?$")
+_TEST_AFFIX = re.compile(r"^test_?|[._]?(?:[Tt]ests?|[Ss]pec)$")
 _CALL = re.compile(r"([A-Za-z_$][\w$]*)\s*\(")
 _SENTENCE = re.compile(r"[\"'`}]\W*(\w[\w,-]*(?: [\w,-]+){2,})")
 _IDENTIFIER = re.compile(r"`[\w.]*?(\w+)`|(\w+)\(\)|\b([^\W_]+_\w+|_\w+|[a-z]+[A-Z]\w*)")
@@ -48,27 +48,37 @@ def from_coverage(
     checkout: Checkout, covered: Mapping[Function, Covered], failures: Sequence[Failure], compared: int
 ) -> Iterator[Sign]:
     called = {name for failure in failures for name in called_names(failure, checkout)}
-    tested = {_TEST_AFFIX.sub("", PurePosixPath(failure.file or "").stem) for failure in failures}
     rarest = {
         each.short_name: max(covered[each].ochiai) for each in sorted(covered, key=lambda f: max(covered[f].ochiai))
     }
     top = max(rarest.values())
     for function, entry in covered.items():
-        lines = checkout.own_lines(function).values()
-        branches = sum(bool(_BRANCH.match(line)) for line in lines)
-        callees = set(_CALL.findall("\n".join(lines))) - {function.short_name}
+        callees = set(_CALL.findall("\n".join(checkout.own_lines(function).values()))) - {function.short_name}
         # The fourth power lets the rarest moves decide, while many rare ones still count for more than one.
         points = _RARITY * math.log(sum(ochiai**4 for ochiai in entry.ochiai))
         points += (_EVERY_FAILURE * entry.failures + _LATELY * entry.lately) / len(failures)
         # A function may take a rare path only because of what its caller gave it.
         points += _CALLS_RARE * max((rarest.get(name, 0) for name in callees), default=0) / top
-        points += _NAMESAKE * (PurePosixPath(function.file).stem.strip("_") in tested)
-        # Faults live where decisions are made, seldom in an entry point that only passes its arguments on.
-        points += _BRANCHES * math.log(1 + branches) + _PASSES_ON * (function.short_name in called and not branches)
+        # Faults seldom live in an entry point that only passes its arguments on.
+        points += _PASSES_ON * (function.short_name in called and not _branches(checkout, function))
         points += _PRIVATE * bool(re.match(r"_[^_]", function.short_name))
         who = f"{entry.failures} of {len(failures)} failures" if len(failures) > 1 else "the failure"
         others = f"; {entry.fewest_passing:.0f} of {compared} passing tests take its rarest path" * bool(compared)
         yield Sign(function, points, f"run by {who}{others}", entry.lines)
+
+
+def from_shape(
+    checkout: Checkout, functions: Collection[Function], failures: Sequence[Failure], weight: float
+) -> Iterator[Sign]:
+    """Faults live where decisions are made, and in the file that the test's file is named after."""
+    tested = {_TEST_AFFIX.sub("", PurePosixPath(failure.file).stem) for failure in failures if failure.file}
+    for function in functions:
+        namesake = PurePosixPath(function.file).stem.strip("_") in tested
+        yield Sign(function, weight * (_BRANCHES * math.log(1 + _branches(checkout, function)) + _NAMESAKE * namesake))
+
+
+def _branches(checkout: Checkout, function: Function) -> int:
+    return sum(bool(_BRANCH.match(line)) for line in checkout.own_lines(function).values())
 
 
 def from_traces(checkout: Checkout, failures: Sequence[Failure], weight: float) -> Iterator[Sign]:

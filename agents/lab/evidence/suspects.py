@@ -19,7 +19,7 @@ from .words import best_files, terms
 
 MOST_SUSPECTS = 10
 _FIRST_BAD_COMMIT, _RECENT = 6.0, 2.0
-_ELSEWHERE = 3.0  # Without coverage, the points for the fault being in none of the suspects.
+_ELSEWHERE = 4.0  # Without coverage, the points for the fault being in none of the suspects.
 _TEST_CODE = -6.0
 _TOP_LEVEL = -1.0
 
@@ -66,6 +66,7 @@ def _with_coverage(
     unseen = dict.fromkeys([*(sign.function for sign in traced), *case.first_bad], lowest) | unseen
     functions = {function for function in (*covered, *unseen) if is_product(function.file)}
     yield from [*ran, *traced, *signs.from_nones(checkout, case.failures)]
+    yield from signs.from_shape(checkout, covered, recorded, 1)
     yield from (Sign(function, points) for function, points in unseen.items() if function not in covered)
     yield from signs.from_test_names(checkout, functions, case.failures, case.passing, 3.3)
     yield from signs.from_symptom(checkout, functions, case.symptom, 0.5 if by_tests else 2.5)
@@ -85,10 +86,16 @@ def _without_coverage(checkout: Checkout, case: Case) -> Iterator[Sign]:
     functions = {sign.function for sign in traced} | {*case.recent, *case.first_bad}
     functions |= {function for file in files for function in checkout.functions_and_top_level(file)}
     functions = {function for function in functions if is_product(function.file)}
-    yield from traced
-    yield from signs.from_calls(checkout, functions, [] if in_product else tests)
-    yield from signs.from_test_names(checkout, functions, tests, (), 1 if in_product else 2)
-    yield from signs.from_symptom(checkout, functions, symptom, 1.5 if traced else 5)
+    found = [
+        *traced,
+        *signs.from_calls(checkout, functions, [] if in_product else tests),
+        *signs.from_test_names(checkout, functions, tests, (), 1 if in_product else 3.5),
+        *signs.from_symptom(checkout, functions, symptom, 1.5 if traced else 5),
+    ]
+    yield from found
+    yield from signs.from_shape(
+        checkout, {sign.function for sign in found}, tests, 1.7 * bool(tests and not in_product)
+    )
     yield from signs.from_edits({each: edit for each, edit in case.recent.items() if each in functions}, _RECENT)
     yield from signs.from_edits(case.first_bad, _FIRST_BAD_COMMIT)
 

@@ -67,7 +67,8 @@ _FORMATS: list[tuple[Order, re.Pattern[str]]] = [
 _MAY_BE_FRAME = re.compile(rf'{_ENDING}\b|File "|\bat ')
 _NEXT_PYTHON_TRACE = re.compile(r"Traceback \(most|During handling of|The above exception|^_{3,} .* _{3,}$|-+ \d+ -+$")
 _ERROR = re.compile(
-    r"(?<![\w.(])(?<!raise )(?<!new )(?:[\w$]+\.)*\w*(?:Error|Exception|Failure|Exit|Interrupt|Group)(?: \[\w+\])?(?::? ?: .*|$)"
+    r"(?<![\w.(])(?<!raise )(?<!new )(?:[\w$]+\.)*\w*(?:Error|Exception|Failure|Exit|Interrupt|Group)"
+    r"(?: \[\w+\])?(?::? ?: .*|$)"
     r"|\b(?:panic|fatal error): .*|Assert\.\w+\(\) Failure.*"
 )
 _CAUSE = re.compile(r"Caused by: |\[cause\]: ")

@@ -89,7 +89,7 @@ def _presence(checkout: Checkout, function: Function, wanted: Iterable[str]) -> 
 
 
 def best_files(checkout: Checkout, files: Iterable[str], wanted: Iterable[str]) -> list[str]:
-    """The files that hold the most of the rarer words. A huge project is searched for a few seconds, likeliest first."""
+    """The files that hold the most of the rarer words. A huge project gets a few seconds, likeliest files first."""
     sought = {term: term.encode() for term in list(wanted)[:_MOST_TERMS]}
     if not sought:
         return []

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _PARENT_TEST = "GSD_RECORDED_TEST"  # Tells a child process which test started it.
+_NEIGHBOURS, _NEIGHBOUR_SECONDS = 30, 4.0  # Tests in a target's own file tell the most, so they get time of their own.
 _CAN_INTERRUPT = hasattr(signal, "setitimer")
 
 # Tests replace these with fakes.
@@ -33,6 +34,10 @@ def is_under(test: str, name: str) -> bool:
     return test == name or (test.startswith(name) and (name.endswith("/") or test[len(name)] in ":[./ "))
 
 
+def _module_of(test: str) -> str:
+    return test.partition("::")[0] if ".py" in test else test.rsplit(".", 2)[0]
+
+
 class Recorder:
     def __init__(self) -> None:
         with _open(os.path.join(_FOLDER, "plan.json"), encoding="utf-8") as file:
@@ -41,6 +46,8 @@ class Recorder:
         self._avoided = set(plan["avoided"])
         self._allowance: float = plan["allowance"]
         self._patience: float = plan["patience"]
+        self._target_modules = set(map(_module_of, self._targets))
+        self._neighbours_due, self._neighbour_seconds = _NEIGHBOURS, min(_NEIGHBOUR_SECONDS, self._patience / 2)
         self._whole_program: bool = plan["whole_program"]
         self.sources = Sources(plan["root"])
         self._tracer: Tracer | None = None
@@ -58,14 +65,18 @@ class Recorder:
 
     def wants(self, test: str) -> bool:
         """Other tests only serve for comparison, so they run while there is time for them."""
-        return self.is_target(test) or (self._allowance > 0 and test not in self._avoided)
+        return self.is_target(test) or (self._seconds_for(test) > 0 and test not in self._avoided)
+
+    def _seconds_for(self, test: str) -> float:
+        due = self._neighbours_due > 0 and _module_of(test) in self._target_modules
+        return max(self._allowance, self._neighbour_seconds if due else 0)
 
     def begin(self, test: str, function: str) -> None:
         self.pause()
         self._test, self._began = test, _now()
         self._tracer = Tracer(self.sources, function)
         os.environ[_PARENT_TEST] = test
-        self._set_alarm(self._patience if self.is_target(test) else min(self._patience, self._allowance + 1))
+        self._set_alarm(self._patience if self.is_target(test) else min(self._patience, self._seconds_for(test) + 1))
 
     def resume(self) -> None:
         if self._tracer:
@@ -110,7 +121,11 @@ class Recorder:
         self._set_alarm(0)
         self._finish("passed", [])
         if self._test and not self.is_target(self._test):
-            self._allowance -= _now() - self._began
+            spent = _now() - self._began
+            self._allowance -= spent
+            if _module_of(self._test) in self._target_modules:
+                self._neighbours_due -= 1
+                self._neighbour_seconds -= spent
         self._test = None
         os.environ.pop(_PARENT_TEST, None)
 

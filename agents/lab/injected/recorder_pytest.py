@@ -3,6 +3,7 @@
 PYTEST_DONT_REWRITE
 """
 
+# pyright: basic
 from __future__ import annotations
 
 import bisect

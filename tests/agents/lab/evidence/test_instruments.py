@@ -4,6 +4,7 @@ import pytest
 
 from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.evidence.instruments import Instruments
+from gsd_debug.agents.lab.evidence.recording import Plan, record_tests
 from gsd_debug.agents.lab.judging.checks import Checks
 from gsd_debug.state.session import Symptoms
 from support.suites import need
@@ -90,6 +91,22 @@ def test_coverage_finds_a_function_that_is_in_no_trace(repo, sandbox, command, t
     assert not {"Order.__repr__", "label"} & {suspect.function for suspect in findings.suspects}
     assert findings.traces[0].frames[-1].locals["order"] == "Order"
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_the_targets_neighbours_are_compared_even_when_other_tests_used_up_the_time(repo):
+    repo.commit(SHOP | {"test_far.py": SHOP["test_shop.py"]})
+    with open_workshop(repo.project, sandbox="off") as workshop, workshop.view() as view:
+        _, recordings = record_tests(view, Checks(UNITTEST), (), Plan(600, [THREE], allowance=0))
+    assert [each.test for each in recordings] == ["test_shop.T.test_dear", "test_shop.T.test_one", THREE]
+
+
+def test_a_test_that_hangs_shows_where_and_with_what(repo):
+    code = "def skip(text, at):\n    while text[at:] in ' ':\n        at += 1\n"
+    repo.commit({"walk.py": code, "test_walk.py": "import walk\ndef test_end():\n    walk.skip('a', 1)\n"})
+    with open_workshop(repo.project, sandbox="off") as workshop, workshop.view() as view:
+        _, (recording,) = record_tests(view, Checks(PYTEST), (), Plan(2))
+    frame = recording.traces[-1].frames[-1]
+    assert (recording.outcome, frame.function, frame.locals["text"]) == ("stalled", "skip", "'a'")
 
 
 def test_a_named_test_runs_before_the_suite_and_other_failures_support_no_suspect(repo):

@@ -208,7 +208,19 @@ def test_a_cause_comes_before_the_exception_that_wraps_it(checkout, text):
         ("thread 'main' panicked at 'no price', src/cart.rs:7:10", (RS, 7)),
         (f'  File "/app/{PY}", line 412, in price', (PY, 6)),
     ],
-    ids="pytest installed url webpack firefox vitest compiled german no-symbols old-rust other-version".split(),
+    ids=[
+        "pytest",
+        "installed",
+        "url",
+        "webpack",
+        "firefox",
+        "vitest",
+        "compiled",
+        "german",
+        "no-symbols",
+        "old-rust",
+        "other-version",
+    ],
 )
 def test_other_ways_to_print_a_frame(checkout, text, expected):
     assert frames(text, checkout)[0][-1] == (*expected, "price")
