@@ -4,6 +4,7 @@ python -m benchmarks.gate
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from gsd_debug.state.baseline import Baseline
 from gsd_debug.state.results import SuiteRun
 
 REPEATS = 3
+GSD = str(Path(sys.executable).with_name("gsd"))
+MIB = 2**20 if sys.platform == "darwin" else 2**10  # In the units of ru_maxrss.
 SUITE = """import time
 
 import pytest
@@ -50,7 +53,7 @@ def read_and_compare(folder: Path) -> None:
     Baseline.record(read("before.xml"), "test", "").save(folder / "baseline.json")
     comparison = compare(Baseline.load(folder / "baseline.json").run, read("after.xml"))
     seconds = time.process_time() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MIB
     print(json.dumps([seconds, peak, len(comparison.new_failures), len(comparison.fixed)]))
 
 
@@ -65,10 +68,25 @@ def scale(tests: int) -> tuple[float, float]:
     return median(run[0] for run in runs), max(run[1] for run in runs)
 
 
+def through_commands(tests: int) -> tuple[float, float]:
+    """CPU seconds and peak MiB of `gsd loop baseline` and then `compare`, which repeats the run to rule out chance."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["--test-command", "cp results.txt junit.xml; exit 1", "--sandbox", "off"]
+        seconds, peak = 0.0, 0.0
+        for status, step in enumerate(["baseline", "compare"]):
+            write_report(Path(folder, "results.txt"), tests, status)
+            quiet = subprocess.DEVNULL
+            process = subprocess.Popen([GSD, "loop", step, *command], cwd=folder, stdout=quiet, stderr=quiet)
+            _, ending, usage = os.wait4(process.pid, 0)
+            assert os.waitstatus_to_exitcode(ending) == status, step
+            seconds, peak = seconds + usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss / MIB)
+    return seconds, peak
+
+
 def overhead() -> tuple[float, float]:
     """Seconds for the suite alone, and for `gsd loop baseline` on it."""
     pytest = f"{sys.executable} -m pytest -q"
-    gsd = [str(Path(sys.executable).with_name("gsd")), "loop", "baseline", "--test-command", pytest]
+    gsd = [GSD, "loop", "baseline", "--test-command", pytest]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "test_waits.py").write_text(SUITE)
         subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
@@ -83,14 +101,16 @@ def overhead() -> tuple[float, float]:
 
 
 def main() -> None:
-    (small, _), (large, memory) = scale(10_000), scale(100_000)
+    rows: list[tuple[str, str, str, bool]] = []
+    for name, measure in (("Read and compare", scale), ("The two commands", through_commands)):
+        (small, _), (large, memory) = measure(10_000), measure(100_000)
+        rows.append(
+            (f"{name}, 100,000 tests", f"{large:.2f} s, {large / small:.1f}x 10,000", "12x", large <= 12 * small)
+        )
+        rows.append(("  peak memory", f"{memory:.0f} MiB", "300 MiB", memory < 300))
     alone, through_gsd = overhead()
     added = 100 * (through_gsd / alone - 1)
-    rows = [
-        ("Read and compare 100,000 tests", f"{large:.2f} s, {large / small:.1f}x 10,000", "12x", large <= 12 * small),
-        ("Peak memory for 100,000 tests", f"{memory:.0f} MiB", "300 MiB", memory < 300),
-        (f"Overhead on a {alone:.1f} s suite", f"{added:.1f}%", "10%", added < 10),
-    ]
+    rows.append((f"Overhead on a {alone:.1f} s suite", f"{added:.1f}%", "10%", added < 10))
     for name, figure, target, met in rows:
         print(f"{name:<32} {figure:<24} target {target:<8} {'met' if met else 'missed'}")
 

@@ -99,8 +99,8 @@ class Hearing:
         comparison = compare(restricted(reference, {*first, *by_id(trial)}), trial)
         unbuilt = any(failure.id in comparison.new_failures and not failure.is_test for failure in trial.failures)
         may_be_new = comparison.added or (self._split.old_tests and not lists_passes(trial))
-        unmoved = not (comparison.fixed or comparison.missing or comparison.new_failures or may_be_new)
-        if not trial.timed_out and (not (unbuilt or unmoved) or reference.seconds < 1.5 * trial.seconds + _START_UP):
+        moved = comparison.fixed or comparison.missing or comparison.new_failures or may_be_new or not trial.failures
+        if not trial.timed_out and ((moved and not unbuilt) or reference.seconds < 1.5 * trial.seconds + _START_UP):
             return None
         self._comparison = comparison.joined(self._comparison)
         return trial

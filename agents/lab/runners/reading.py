@@ -11,7 +11,7 @@ from ....state.results import Result
 from ....state.text import one_line, printable
 from . import bun, cargo, dotnet, go, jest, junit, maven, node, pytest, tap, unittest, vitest
 from .events import read_events
-from .interface import Reading, Runner, Traces
+from .interface import Reading, Runner, Traces, failure
 from .wrappers import package_json, workspace_packages
 
 # The most telling signs first: a test's own output may look like one of the later formats.
@@ -20,6 +20,7 @@ RUNNERS: tuple[Runner, ...] = tuple(
 )
 
 _TEST_SCRIPT = re.compile(r"\b(npm|pnpm|yarn|bun|make) +(run +)?test")
+_BUILD_ERROR = re.compile(r"^(\S+\.\w+)[(:]\d+(?:[,:]\d+)?\)?(?::| -) (?:fatal )?(error\b.*)", re.M)
 _PACKAGE_PREFIX = re.compile(r"(\S+) test[\w:-]*: ?(.*)")  # From pnpm and bun.
 _PACKAGE_HEADING = re.compile(r"> (\S+)@\S+ test[\w:-]*$")  # From npm.
 
@@ -32,7 +33,8 @@ def read_run(traces: Traces, script: str, exit_status: int, invocations: Sequenc
     )
     if not found:
         if named := [runner.name for runner in RUNNERS if runner.is_named_in(script) and runner is not tap.RUNNER]:
-            return named[0], Reading([], "no-results", _silence(named[0], traces))
+            unbuilt = _build_errors(traces) if exit_status else None
+            return named[0], unbuilt or Reading([], "no-results", _silence(named[0], traces))
         return "unknown", Reading([], "exit-status", "no known test runner reported, so only the exit status counts")
     whole = Reading()
     for _, reading in found:
@@ -77,6 +79,16 @@ def _judge(whole: Reading, exit_status: int, ending: str) -> None:
     elif whole.state == "failures-only":
         whole.problem = "the runner did not print the tests that passed"
     whole.problem = one_line(whole.problem, 400)
+
+
+def _build_errors(traces: Traces) -> Reading | None:
+    """A compiler that runs before the tests, as in `tsc && jest`."""
+    errors = {traces.relative(match[1]): match for match in reversed(list(_BUILD_ERROR.finditer(traces.text)))}
+    broken = [
+        failure(file, error[0], file, message=error[2], default="compile", is_test=False)
+        for file, error in sorted(errors.items())
+    ]
+    return Reading(broken, "partial", "the project does not compile, so no test ran") if broken else None
 
 
 def _silence(runner: str, traces: Traces) -> str:

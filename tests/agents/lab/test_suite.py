@@ -30,6 +30,12 @@ def test_a_known_runner_that_reports_nothing_is_not_green(repo):
     assert "No such file" in suite.problem
 
 
+@pytest.mark.parametrize("said", ["a.ts(3,7): error TS2322: No", "a.ts:3:7 - error TS2322: No", "a.ts:3:7: error: No"])
+def test_a_build_that_fails_before_the_runner_is_a_compile_failure(repo, said):
+    suite = run(repo, f"echo '{said}' && false && jest")
+    assert (suite.state, outcomes(suite)) == ("partial", {"a.ts": "compile"})
+
+
 def test_a_report_written_in_the_project_is_read_even_though_it_is_undone(repo, sandbox):
     repo.commit({"source.txt": REPORT})
     suite = run(repo, "mkdir 'my out' && cat source.txt >'my out/junit.xml'", sandbox=sandbox)
