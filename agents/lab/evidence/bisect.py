@@ -150,8 +150,11 @@ class _Search:
 
     def _if_steady(self, failing: Changes, passing: Changes, culprit: Culprit) -> Culprit:
         self._progress("Bisecting: repeating the two deciding runs")
-        if self.runs.repeats(failing) and self.runs.repeats(passing):
-            return culprit
+        try:
+            if self.runs.repeats(failing) and self.runs.repeats(passing):
+                return culprit
+        except OutOfTime:
+            return replace(culprit, note=f"{culprit.note} No time was left to repeat the two deciding runs.")
         return Culprit(note="No commit is named: the check both passes and fails on the same code.")
 
     def _try(self, commit: str) -> Trial:

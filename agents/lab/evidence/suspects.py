@@ -18,7 +18,7 @@ from .symptom import Symptom
 from .words import best_files, terms
 
 MOST_SUSPECTS = 10
-_FIRST_BAD_COMMIT, _RECENT = 6.0, 2.0
+_FIRST_BAD_COMMIT, _RECENT = 7.0, 2.0
 _ELSEWHERE = 4.0  # Without coverage, the points for the fault being in none of the suspects.
 _TEST_CODE = -6.0
 _TOP_LEVEL = -1.0
@@ -70,8 +70,7 @@ def _with_coverage(
     yield from (Sign(function, points) for function, points in unseen.items() if function not in covered)
     yield from signs.from_test_names(checkout, functions, case.failures, case.passing, 3.3)
     yield from signs.from_symptom(checkout, functions, case.symptom, 0.5 if by_tests else 2.5)
-    yield from signs.from_edits({each: edit for each, edit in case.recent.items() if each in functions}, _RECENT)
-    yield from signs.from_edits(case.first_bad, _FIRST_BAD_COMMIT)
+    yield from _from_changes(case, functions)
 
 
 def _without_coverage(checkout: Checkout, case: Case) -> Iterator[Sign]:
@@ -96,7 +95,12 @@ def _without_coverage(checkout: Checkout, case: Case) -> Iterator[Sign]:
     yield from signs.from_shape(
         checkout, {sign.function for sign in found}, tests, 1.7 * bool(tests and not in_product)
     )
-    yield from signs.from_edits({each: edit for each, edit in case.recent.items() if each in functions}, _RECENT)
+    yield from _from_changes(case, functions)
+
+
+def _from_changes(case: Case, functions: set[Function]) -> Iterator[Sign]:
+    recent = {each: edit for each, edit in case.recent.items() if each in functions and each not in case.first_bad}
+    yield from signs.from_edits(recent, _RECENT)
     yield from signs.from_edits(case.first_bad, _FIRST_BAD_COMMIT)
 
 

@@ -86,6 +86,8 @@ def _by_words(failures: Sequence[Failure], symptom: Symptom, checkout: Checkout)
         return []
     scores = [sum(weight / math.sqrt(spread[term]) for term, weight in words.items()) for words in shared]
     best = [failure for failure, score in zip(failures, scores, strict=True) if score >= _NEARLY_AS_GOOD * max(scores)]
+    # Two words in a test's own name are a match, though another test has three.
+    best += [failure for failure in failures if len(terms(failure.title).keys() & symptom.words.keys()) > 1]
     crashes = {(failure.origin(), failure.message) for failure in best if failure.origin()}
     return [failure for failure in failures if failure in best or (failure.origin(), failure.message) in crashes]
 

@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gsd_debug.agents.lab.containment.workshop import open_workshop
+from gsd_debug.agents.lab.evidence.allowance import OutOfTime
 from gsd_debug.agents.lab.evidence.bisect import Culprit, find_culprit, resolve_good
 from gsd_debug.agents.lab.evidence.bisect_line import bounds, next_to_try
+from gsd_debug.agents.lab.evidence.bisect_trials import Trials
 from gsd_debug.agents.lab.judging.checks import Checks
 from gsd_debug.state.errors import UsageError
 from gsd_debug.state.project import Project
@@ -231,6 +233,17 @@ def test_running_out_of_time_is_no_verdict(repo):
     culprit = bisect(repo.root, f"{SHELL} && exec {sys.executable} -c 'import time; time.sleep(60)'", seconds=0.5)
     assert culprit.commit is None
     assert "ran out of time" in culprit.note
+
+
+def test_a_culprit_is_kept_when_time_runs_out_only_for_repeating_it(repo, monkeypatch):
+    def too_late(*_):
+        raise OutOfTime
+
+    monkeypatch.setattr(Trials, "repeats", too_late)
+    commits = history(repo, GOOD, BAD, BAD)
+    culprit = bisect(repo.root, SHELL)
+    assert culprit.commit == commits[1]
+    assert culprit.note.endswith("No time was left to repeat the two deciding runs.")
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.sets(st.integers(1, 600), max_size=6))
