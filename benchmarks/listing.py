@@ -1,5 +1,6 @@
 """How fast sessions are listed, saved and parsed. Run: python -m benchmarks.listing"""
 
+import gc
 import resource
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
+from random import Random
 
 from gsd_debug.state.debug_file.file import DebugFile
 from gsd_debug.state.findings import Observation
@@ -23,20 +25,11 @@ THEIRS = (
     + "## Resolution\n\nroot_cause:\nfix:\nfiles_changed: []\n"
 ).format(SENTENCE)
 # Each repeats what makes a careless parser look again at what it has passed.
-HOSTILE = (
-    "```x\n",
-    "- a\n  ",
-    "# ",
-    "a: b ",
-    "\n",
-    " ",
-    "- hypothesis: x\n",
-    "## Evidence\n",
-    "| a ",
-    "\\",
-    "*",
-    "&#x",
-)
+HOSTILE = [
+    *("```x\n", "- a\n  ", "# ", "a: b ", "\n", " ", "- hypothesis: x\n", "## Evidence\n"),
+    *("| a ", "\\", "*", "&#x", "(", '"', "- "),
+]
+HOSTILE += ["".join(Random(seed).sample(HOSTILE, 3)) for seed in range(10)]
 
 
 def session() -> Session:
@@ -114,7 +107,8 @@ def worst_growth() -> float:
             for title in ("Symptoms", "Evidence", "Iterations")
         ),
     ]
-    return max(parse(start, unit, 80_000) / parse(start, unit, 20_000) for start in starts for unit in HOSTILE)
+    gc.freeze()  # A full collection would land in one timing and not in the other.
+    return max(parse(start, unit, 40_000) / parse(start, unit, 10_000) for start in starts for unit in HOSTILE)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Where the debugged project is, and where our files go in it."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,8 @@ class Project:
             folders = [start, *(folder for folder in start.parents[:-1] if folder != Path.home())]
         signs: list[Callable[[Path], bool]] = [_has_own_files, _has_manifest, *([_has_tests] if git_root else [])]
         root = next((folder for sign in signs for folder in folders if sign(folder)), git_root or start)
-        return cls(root, git_root, _git_dir(git_root) if git_root else None)
+        git_dir = _git_dir(git_root) if git_root else None
+        return cls(root, git_root if git_dir else None, git_dir)
 
     @property
     def sessions_dir(self) -> Path:
@@ -73,9 +75,11 @@ def _has_tests(folder: Path) -> bool:
     return (folder / "tests").is_dir() or any(folder.glob("test_*.py"))
 
 
-def _git_dir(git_root: Path) -> Path:
+def _git_dir(git_root: Path) -> Path | None:
     marker = git_root / ".git"
     if marker.is_dir():
         return marker
-    # In a linked worktree or a submodule, `.git` is a file that points at the real directory.
-    return (git_root / marker.read_text(errors="surrogateescape").removeprefix("gitdir:").strip()).resolve()
+    # In a linked worktree or a submodule, `.git` is a file that points at the real directory, which may be gone.
+    pointer = marker.read_text(errors="surrogateescape")
+    target = git_root / pointer.removeprefix("gitdir:").strip()
+    return target.resolve() if pointer.startswith("gitdir:") and os.path.isdir(target) else None

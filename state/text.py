@@ -134,5 +134,6 @@ def clip(text: str, limit: int) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(printable(text).split())
+    """Spaces within a line stay as they are: they may be the very bug."""
+    line = " ".join(filter(None, map(str.strip, printable(text).replace("\t", " ").splitlines())))
     return line if len(line) <= limit else line[: max(limit - 1, 0)].rstrip() + "…"

@@ -145,7 +145,8 @@ class IterationRows:
         return iter(re.findall(r"[^\n]*+\n", body))
 
     def read(self, raw: str) -> Item | None:
-        cells = [re.sub(r"\\(\W|_)", r"\1", cell.strip()) for cell in re.findall(r"\|((?:[^\\|]|\\.)*+)(?=\|)", raw)]
+        pieces = re.findall(r"\|((?:[^\\|]|\\.)*+)", raw)[:-1]  # The last is what follows the closing bar.
+        cells = [re.sub(r"\\(\W|_)", r"\1", piece.strip()) for piece in pieces]
         with suppress(ValueError):
             number, hypothesis, change, result, action = cells
             verdict, delta = _matched(r"(improved|same|worse)(?: \(([+-]?\d{1,30}) passing\))?", result).groups()

@@ -24,7 +24,7 @@ GUARD = "&#x;"  # Reads as nothing. It keeps a value from being taken for a blan
 _REFERENCE = re.compile(r"&#x((?:10|[1-9A-F])?[0-9A-F]{4})?;|[\udc80-\udcff]")
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff]|&(?=#x(?:[0-9A-F]{4,6})?;)")
 _FENCED = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+(\w*+)[ \t]*+")
-_STRUCTURE = re.compile(r"^(?:[ \t]*+(?:#|```|~~~|<|[=-]{3}|\||>{7})|\W*+[\w ]{1,25}\W{0,2}:)", re.MULTILINE)
+_STRUCTURE = re.compile(r"^(?:[ \t]*+(?:#|```|~~~|<|[=-]{3}|\||>{7})|[^\w\n]*+[\w ]{1,25}\W{0,2}:)", re.MULTILINE)
 JOINED_KEY = re.compile(r"(?<=\s)(?:\*\*([A-Za-z\\_ ]{1,30}+)(?::\*\*|\*\*:)|([a-z]++(?:\\?_[a-z]++)?):)(?=\s)")
 
 

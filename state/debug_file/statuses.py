@@ -47,7 +47,10 @@ def meaning(text: str) -> Status:
     if word := known_word(text):
         return _MEANINGS[plain_key(word)]
     key = plain_key(text[:200])
-    return next((status for status, signs in _GUESSES.items() if re.search(signs, key)), "investigating")
+    for status, signs in _GUESSES.items():
+        if re.search(signs, key):
+            return status
+    return "investigating"
 
 
 def workflow_word(status: Status, current: str | None) -> str:

@@ -88,3 +88,7 @@ def test_a_clip_keeps_whole_lines():
     shown = clip("\n".join(lines), 1000).split("\n")
     assert [line for line in shown if line not in lines] == [next(line for line in shown if "left out" in line)]
     assert (shown[0], shown[-1]) == (lines[0], lines[-1])
+
+
+def test_one_line_keeps_the_spaces_within_a_line():
+    assert one_line("  '*  b' !=\t'* b' \n\n  next\u2028last\n") == "'*  b' != '* b' next last"

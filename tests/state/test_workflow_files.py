@@ -235,3 +235,13 @@ def test_a_file_without_a_status_gets_front_matter_when_it_is_closed(repo):
         record.resolve()
     assert repo.read(record.file).startswith("---\nstatus: resolved\nupdated: ")
     assert repo.read(record.file).endswith("---\n\nJust some notes.\n")
+
+
+def test_the_command_confirms_a_fix_with_no_model_and_keeps_the_rest_of_the_file(repo):
+    store_with(repo, OURS / "template.md")
+    done = repo.gsd("debug", "continue", "bug", "--answer", "yes", env={"ANTHROPIC_API_KEY": ""})
+    assert done.returncode == 0, done.stderr
+    changes = changed_lines((OURS / "template.md").read_text(), repo.read(".planning/debug/resolved/bug.md"))
+    assert {line[2:].partition(":")[0] for line in changes if line[0] == "-"} <= {"status", "updated", "next_action"}
+    assert "+ status: resolved" in changes
+    assert "## bug — " in repo.read(".planning/debug/knowledge-base.md")
