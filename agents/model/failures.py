@@ -88,6 +88,8 @@ def _explain_status(error: anthropic.APIStatusError, service: Service, model: st
         return ModelError(f"The model service {at} rejected the credentials; check {service.credentials}: {said}")
     if status == 403:
         return ModelError(f"These credentials may not use {model} {at}: {said}")
+    if status == 404 and "/v1/v1/" in error.request.url.path:
+        return ModelError(f"The Messages API was not found {at}: leave /v1 off the end of the base URL.")
     if status == 404 or (status == 400 and _UNKNOWN_MODEL.search(said)):
         return ModelError(f"The model {model} was not found {at}; check --model and the base URL: {said}")
     passing = status in (408, 409, 429) or (status >= 500 and status != 501 and not _OVERFLOW.search(said))

@@ -84,8 +84,7 @@ def open_service(options: ModelOptions) -> Service:
         elif options.provider == "vertex":
             sdk = AnthropicVertex(access_token=os.environ.get("GOOGLE_OAUTH_ACCESS_TOKEN") or None, **common)
         else:
-            unset = os.environ.get("ANTHROPIC_BASE_URL") == ""  # As a CI system passes on a variable that it lacks.
-            sdk = anthropic.Anthropic(base_url="https://api.anthropic.com" if unset else None, **common)
+            sdk = anthropic.Anthropic(base_url=_base_url(), **common)
     except Exception as error:  # A missing region, a bad address, an unreadable profile: each has its own class.
         why = one_line(options.redact(str(error)), 400)
         raise ModelError(f"Cannot set up the {options.provider} client: {why}") from error
@@ -93,6 +92,12 @@ def open_service(options: ModelOptions) -> Service:
         sdk.close()
         raise ModelError("The base URL of the model service must start with https:// or http:// and name a host.")
     return Service(sdk, options.redact)
+
+
+def _base_url() -> str | None:
+    """A CI system passes on a variable that it lacks as empty, and a CRLF file leaves a carriage return."""
+    given = os.environ.get("ANTHROPIC_BASE_URL")
+    return None if given is None else given.strip() or "https://api.anthropic.com"
 
 
 def _require_extra(provider: str) -> None:

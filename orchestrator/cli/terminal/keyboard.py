@@ -109,7 +109,7 @@ class Keyboard:
         if not self._pending and self._receive(patience) and enter == "\r" and self._pending.startswith("\n"):
             self._pending = self._pending[1:]  # The other half of a CRLF.
             return self._paste_goes_on("\n", text)
-        return bool(self._pending)
+        return self._pending[:1] not in ("", _END_OF_INPUT)
 
     def _next_key(self) -> str:
         """A key or a run of text. Empty when the terminal is gone."""

@@ -56,7 +56,9 @@ def hypothesis_lines(hypothesis: Hypothesis) -> Iterator[Line]:
 
 def evidence_line(evidence: Evidence) -> Line:
     place = f"{evidence.location} " if evidence.location else ""
-    source = f" ({evidence.source}{', stale' if evidence.stale else ''})"
+    seen = evidence.observation
+    run = f": `{one_line(seen.command, 120)}`, exit status {seen.exit_status}" if seen else ""
+    source = f" ({evidence.source}{run}{', stale' if evidence.stale else ''})"
     return line((place, "cyan"), one_line(evidence.text, 400), (source, "dim"), lead=("  + ", "cyan"))
 
 
@@ -101,7 +103,7 @@ def checkpoint_lines(checkpoint: Checkpoint, *, with_diff: bool = True) -> Itera
 
 def spend_in_words(usage: Usage) -> str:
     tokens = usage.input_tokens + usage.output_tokens
-    cost = [f"${usage.cost_usd:.2f}"] if usage.cost_usd else []  # Zero means that the price is unknown.
+    cost = [_dollars(usage)] if usage.cost_usd else []  # Zero means that the price is unknown.
     return " · ".join([*cost, f"{tokens:,} tokens", f"{usage.turns} turn{'' if usage.turns == 1 else 's'}"])
 
 
@@ -148,9 +150,13 @@ def ending(project: Project, outcome: Outcome, spent: Usage) -> Iterator[Line]:
         yield field("Plan", _from_here(project, outcome.plan), verbatim=True)
     if spent.input_tokens:
         earlier = session.usage.turns > spent.turns and session.usage.cost_usd
-        yield field("Spent", spend_in_words(spent), f" (${session.usage.cost_usd:.2f} in all runs)" if earlier else "")
+        yield field("Spent", spend_in_words(spent), f" ({_dollars(session.usage)} in all runs)" if earlier else "")
     if outcome.next_command:
         yield _go_on(outcome.next_command)
+
+
+def _dollars(usage: Usage) -> str:
+    return f"${usage.cost_usd:.2f}" if usage.cost_usd >= 0.005 else "under $0.01"
 
 
 def _symptom(name: str, text: str) -> Line:

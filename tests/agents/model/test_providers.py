@@ -55,6 +55,14 @@ def test_a_bad_base_url_is_refused_before_any_request(address):
         Talk({"ANTHROPIC_BASE_URL": address})
 
 
+def test_a_base_url_as_people_give_it():
+    with Server([say("Done")]) as server:
+        with Talk(server.env | {"ANTHROPIC_BASE_URL": server.url + "/\r"}) as talk:
+            assert talk.agent().send(text="It fails").text == "Done"
+        with Talk(server.env | {"ANTHROPIC_BASE_URL": server.url + "/v1"}) as talk:
+            pytest.raises(ModelError, talk.agent().send, text="It fails").match("leave /v1 off")
+
+
 def test_a_key_that_cannot_be_a_header_is_not_repeated():
     with Server([]) as server, Talk(server.env | {"ANTHROPIC_API_KEY": "dummy\nhalf"}) as talk:
         with pytest.raises(ModelError, match="ANTHROPIC_API_KEY") as failure:

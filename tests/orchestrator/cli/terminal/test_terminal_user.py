@@ -115,7 +115,8 @@ def test_line_editing(open_terminal, keys, text):
 
 def test_the_end_of_input_skips_the_symptoms_and_grants_nothing(open_terminal):
     terminal = open_terminal()
-    assert terminal.ask("\x04", "describe", "First?") == ""
+    assert terminal.ask("one\r\x04", "describe", "Entered?") == "one"
+    assert terminal.ask("", "describe", "First?") == ""
     assert terminal.user.describe("Second?") == ""
     assert terminal.ask("\x04", "answer", FIX) is None
     assert terminal.ask("\x04", "answer", ROOT_CAUSE) is None
