@@ -1,6 +1,5 @@
 """Gathers the evidence on one change: the suite, the repro command, the old tests and the new ones."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from ....state.text import clip
 from ..changes.patch import unified_diff
 from ..containment.place import Changes
 from ..runs import Obstacles, by_id, family, lists_passes, restricted, run_problem
+from .cases import following_cases, siblings
 from .check import CheckResult, failure_text, matching, target_state
 from .confirmation import QUICK_SUITE, Confirmation
 from .harness_edits import contents, split_change
@@ -56,7 +56,7 @@ class Hearing:
 
         confirmation = Confirmation(reference, self._changed, self._unchanged)
         comparison, run = confirmation.settle(self._changed.suite(estimate=reference.seconds))
-        self._comparison = self._reworded(comparison, reference, run).joined(self._comparison)
+        self._comparison = self._following_cases(comparison, reference, run).joined(self._comparison)
         if self._comparison.verdict != "worse" and self._split.old_tests:
             self._weigh_test_edits(reference, run)
         if self._comparison.verdict != "worse" and self._split.old_tests:
@@ -105,19 +105,11 @@ class Hearing:
         self._comparison = comparison.joined(self._comparison)
         return trial
 
-    def _reworded(self, comparison: Comparison, before: SuiteRun, after: SuiteRun) -> Comparison:
-        """An id may hold the expected value. A case that gives way to one like it is an edit to review, not a loss."""
-        if not self._split.weakened:
-            return comparison
-        earlier, later = by_id(before), by_id(after)
-        gone = [test for test in comparison.missing if test not in later and earlier[test].is_test]
-        lost, gained = Counter(map(family, gone)), Counter(map(family, comparison.added))
-        reworded = [test for test in gone if gained[family(test)] >= lost[family(test)]]
-        self._former_ids.update(reworded)
-        families = set(map(family, reworded))
-        added = [test for test in comparison.added if family(test) not in families]
-        mended = Comparison(fixed=[test for test in reworded if earlier[test].outcome == "failed"])
-        return comparison.discounting(reworded).model_copy(update={"added": added}).joined(mended)
+    def _following_cases(self, comparison: Comparison, before: SuiteRun, after: SuiteRun) -> Comparison:
+        if self._split.old_tests:
+            comparison, former = following_cases(comparison, before, after)
+            self._former_ids |= former
+        return comparison
 
     def _weigh_test_edits(self, reference: SuiteRun, run: SuiteRun) -> None:
         """Compares the changed code on the old tests with the same code on the new ones."""
@@ -125,19 +117,29 @@ class Hearing:
         if not self._split.weakened and reference.seconds > QUICK_SUITE and WHOLE_RUN not in gains:
             # Tests were only added, so it is enough to see that the gains and their neighbours do not hang on them.
             beside = [test for test in reference.results if test.file in self._split.old_tests]
-            only = [*gains, *sorted({test.file for test in beside if test.file})]
+            only = [*gains, *sorted(self._former_ids), *sorted({test.file for test in beside if test.file})]
             passing = [*gains, *(test.id for test in beside if test.outcome == "passed")]
             steady = [test for test in passing if test not in self._comparison.flaky]
-            self._needs_edits += _failing(self._on_old_tests.suite(only), steady) if only else []
+            if only:
+                original = self._on_old_tests.suite(only)
+                self._require_former_cases(original)
+                self._needs_edits += _failing(original, steady)
             return
         original = self._on_old_tests.suite(estimate=reference.seconds)
+        self._require_former_cases(original)
         in_review = bool(self._split.weakened) and self._comparison.verdict == "improved"  # Whatever is found here.
         confirmation = Confirmation(
             original, self._changed, self._on_old_tests, not in_review, [*self._comparison.flaky]
         )
-        edits = self._reworded(confirmation.settle(run)[0], original, run)
+        edits = self._following_cases(confirmation.settle(run)[0], original, run)
         self._needs_edits += edits.fixed
         self._comparison = self._comparison.joined(edits.model_copy(update={"fixed": [], "revealed": []}))
+
+    def _require_former_cases(self, original: SuiteRun) -> None:
+        """A case that the old tests lack too was taken away by the code, as from a list that they go through."""
+        if not Obstacles.of(original):
+            lost = sorted(self._former_ids - by_id(original).keys())
+            self._comparison = self._comparison.discounting(lost).joined(Comparison(missing=lost))
 
     def _weigh_new_tests(self, reference: SuiteRun, run: SuiteRun) -> None:
         """A new test is a gain once it is seen to fail on the old code."""
@@ -146,10 +148,12 @@ class Hearing:
             return
         failing: list[str] = []
         if self._split.old_code:
-            control = self._on_old_code.suite(added)
+            beside = [test for test in siblings(added, run) if test not in self._comparison.fixed]
+            tried = list(dict.fromkeys([*added, *beside]))
+            control = self._on_old_code.suite(tried)
             if added and not control.results:  # Naming them can hide the very error that keeps them from loading.
                 control = self._on_old_code.suite(estimate=reference.seconds)
-            failing = _failing(control, added) if added else compare(reference, control).new_failures
+            failing = _failing(control, tried) if added else compare(reference, control).new_failures
             failing = [test for test in failing if added or test not in by_id(run)]
             if failing and not self._comparison.fixed:  # The verdict hangs on them.
                 confirmation = Confirmation(control, self._changed, self._on_old_code)
@@ -160,7 +164,8 @@ class Hearing:
         if failing:
             self._notes.append(f"new, and seen to fail without the fix: {some(failing)}")
             self._comparison = self._comparison.joined(Comparison(fixed=failing))
-        if idle := [test for test in added if test not in failing]:
+        explained = {*map(family, self._former_ids), *(family(test) for test in failing if test not in added)}
+        if idle := [test for test in added if test not in failing and family(test) not in explained]:
             self._notes.append(f"new, but passing without the fix too, which proves nothing: {some(idle)}")
 
     def _targets_pass(self, reference: SuiteRun, run: SuiteRun) -> bool:

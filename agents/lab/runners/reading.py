@@ -19,6 +19,7 @@ RUNNERS: tuple[Runner, ...] = tuple(
     module.RUNNER for module in (maven, dotnet, pytest, vitest, jest, bun, node, junit, go, cargo, unittest, tap)
 )
 
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _TEST_SCRIPT = re.compile(r"\b(npm|pnpm|yarn|bun|make) +(run +)?test")
 _BUILD_ERROR = re.compile(r"^(\S+\.\w+)[(:]\d+(?:[,:]\d+)?\)?(?::| -) (?:fatal )?(error\b.*)", re.M)
 _PACKAGE_PREFIX = re.compile(r"(\S+) test[\w:-]*: ?(.*)")  # From pnpm and bun.
@@ -52,6 +53,7 @@ def identified(results: list[Result], root: Path) -> list[Result]:
     seen: Counter[str] = Counter()
     for at, result in enumerate(results):
         name = result.id.replace(prefix, "") if len(prefix) > 1 else result.id
+        name = _ADDRESS.sub("", name)
         name = name if name.isprintable() else printable(name).replace("\n", "\\n")
         seen[name] += 1
         name = name if seen[name] == 1 else f"{name}#{seen[name]}"

@@ -56,7 +56,7 @@ class Stream:
 def parse(lines: Iterable[str]) -> Stream | None:
     stream, comments, announced, in_yaml = Stream(), list[str](), False, False
     last: Point | None = None
-    for line in lines:
+    for line in map(str.rstrip, lines):
         if in_yaml or (line.strip() == "---" and line[0] == " "):
             in_yaml = line.strip() != "..."
         elif line == "ok" and len(stream.points) == stream.planned:  # This is prove's word on a whole file.

@@ -16,6 +16,7 @@ WHOLE_RUN = {
 }
 # pytest quotes each function from its first line to the one that failed. The last few tell the most.
 LONG_LEAD_IN = re.compile(r"((?:\A|\n\n).+\n)(?:    .*\n){3,}((?:    .*\n){5}>)")
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 HAS_PATHLIB_HOOKS = int(pytest.__version__.partition(".")[0]) >= 7
 
 
@@ -68,7 +69,7 @@ class Names:
 
     def test(self, nodeid):
         _, separator, rest = nodeid.partition("::")
-        return self.file(nodeid) + separator + rest.replace(ROOT, "")
+        return self.file(nodeid) + separator + ADDRESS.sub("", rest.replace(ROOT, ""))
 
 
 class Recorder:

@@ -14,6 +14,8 @@ from gsd_debug.agents.lab.suite import run_suite
 from support.calculator import ADD, BUGGY, COMMAND, DOUBLE, FILES, FIXED, TESTS, counting, with_test
 from support.suites import need
 
+PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -q"
+
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
@@ -79,7 +81,7 @@ def test_losing_the_failing_test_is_worse(repo, tests):
 
 def test_deselecting_in_the_configuration_is_worse(repo):
     configuration = "[pytest]\naddopts = --deselect test_calc.py::Calc::test_add\n"
-    assert judge(repo, {"pytest.ini": configuration}, test_command="pytest -q").verdict == "worse"
+    assert judge(repo, {"pytest.ini": configuration}, test_command=PYTEST).verdict == "worse"
 
 
 @pytest.mark.parametrize(
@@ -108,6 +110,32 @@ def test_an_expected_value_that_is_part_of_an_id_can_be_corrected_under_review(r
     judgement = judge(repo, edits, {"test_calc.py": tests}, targets=("test_calc.T.test_2_5",))
     corrected = verdict == "improved"
     assert (judgement.verdict, judgement.check_passes, bool(judgement.review_diff)) == (verdict, corrected, corrected)
+
+
+@pytest.mark.parametrize(
+    ("rows", "code", "verdict"),
+    [
+        ("((2, 2), 4), ((1, 0), 1), ((3, 3), 7)", FIXED.replace("a + b", "a + b if a < 3 else a - b"), "improved"),
+        ("((2, 2), 4), ((1, 0), 1)", BUGGY + "# A comment\n", "worse"),
+        ("((5, 0), 5), ((7, 0), 7)", FIXED, "improved"),
+    ],
+    ids=["one failure mended, one moved", "nothing mended", "the new row takes an old id"],
+)
+def test_a_row_that_is_inserted_into_a_table_loses_no_case(repo, rows, code, verdict):
+    tests = (
+        f"import calc, pytest\n@pytest.mark.parametrize('pair, total', [{rows}])\n"
+        "def test_add(pair, total): assert calc.add(*pair) == total\n"
+    )
+    edits = {"calc.py": code, "test_calc.py": tests.replace("[(", "[((0, 5), 5), (")}
+    judgement = judge(repo, edits, {"test_calc.py": tests}, test_command=PYTEST)
+    assert (judgement.verdict, judgement.review_diff) == (verdict, "")
+
+
+def test_a_case_that_the_code_swaps_for_another_is_lost(repo):
+    tests = "import calc, pytest\n@pytest.mark.parametrize('n', calc.SIZES)\ndef test_size(n): assert n < 5\n"
+    edits = {"calc.py": "SIZES = [1]", "test_calc.py": tests + "def test_more(): pass\n"}
+    judgement = judge(repo, edits, {"calc.py": "SIZES = [9]", "test_calc.py": tests}, test_command=PYTEST)
+    assert judgement.verdict == "worse" and "test_size[9]" in judgement.summary
 
 
 def test_a_real_fix_cannot_carry_a_weakened_test_past_unseen(repo):

@@ -154,6 +154,7 @@ CASES = {
         "complete",
         {"src/lib.rs::sum (doc)": "passed", "src/lib.rs::sum (doc)#2": "assertion"},
     ),
+    "TAP with trailing spaces": ("1..1 \nnot ok 1 - a \n", {}, "complete", {"a": "assertion"}),
     "TAP with no tests": ("1..0\n", {}, "empty", {}),
     "TAP that ends before its plan": ("ok 1 a\nnot ok 2 b\n", {}, "partial", {"a": "passed", "b": "assertion"}),
     "TAP through prove": ("t/a.t ..\n1..1\nnot ok 1 - a\nok\n", {}, "complete", {"a": "assertion"}),

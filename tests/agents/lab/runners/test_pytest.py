@@ -167,7 +167,9 @@ def test_a_callers_plugin_rides_along(mixed, tmp_path):
 
 def test_a_long_tests_trace_keeps_the_line_that_failed(repo):
     steps = "".join(f"    step_{n} = {n}\n" for n in range(500))
-    (failure,) = run(repo.write({"test_a.py": f"def test_long():\n{steps}    assert step_1 == 2\n"}), "pytest").failures
+    (failure,) = run(
+        repo.write({"test_a.py": f"def test_long():\n{steps}    assert step_1 == 2\n"}), "pytest", env=LEAN
+    ).failures
     assert "def test_long():\n    ...\n        step_495 = 495" in failure.detail
     assert ">       assert step_1 == 2" in failure.detail
 
@@ -177,6 +179,14 @@ def test_a_long_tests_trace_keeps_the_line_that_failed(repo):
 )
 def test_a_command_may_name_one_test(repo, ending, found):
     suite = run(
-        repo.write({"test_a.py": f"def test_a(): pass\ndef test_b(): pass\n{ending}"}), "pytest test_a.py::test_a"
+        repo.write({"test_a.py": f"def test_a(): pass\ndef test_b(): pass\n{ending}"}),
+        "pytest test_a.py::test_a",
+        env=LEAN,
     )
     assert (outcomes(suite), suite.green) == (found, not ending)
+
+
+def test_an_id_holds_no_memory_address(repo):
+    repo.write({"test_a.py": "import pytest\n@pytest.mark.parametrize('x', [object()], ids=repr)\ndef test_a(x): pass"})
+    test = "test_a.py::test_a[<object object>]"
+    assert outcomes(run(repo, "pytest", only=[test], env=LEAN)) == {test: "passed"}

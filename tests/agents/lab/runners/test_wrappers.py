@@ -14,7 +14,7 @@ NODE_TEST = "require('node:test')('adds', () => require('node:assert').equal(1, 
 @pytest.mark.parametrize(
     ("command", "files"),
     [
-        ("tox -e py", {"tox.ini": TOX}),
+        ("tox -e py --no-list-dependencies", {"tox.ini": TOX}),
         ("uv run --offline python -m unittest", {"pyproject.toml": "[project]\nname = 'calc'\nversion = '1'\n"}),
         ("django-admin test --pythonpath . --settings settings", {"settings.py": "SECRET_KEY = 'none'"}),
     ],
