@@ -93,7 +93,12 @@ class Layout:
         self._sockets = _existing(["/run"])  # A Docker or desktop socket there would be a way out.
         secrets = _existing([*(home / name for name in _CREDENTIALS), *map(os.environ.get, _CREDENTIAL_VARIABLES)])
         self._hidden = _outermost(path for path in secrets if not self._tree.is_relative_to(path))
-        self._tools = _tool_folders()
+        tools = [path for path in _tool_folders() if not path.is_relative_to(self._tree)]
+        self._tools_by_network = {
+            True: _inside(tools, self._emptied),
+            False: _inside(tools, self._emptied + self._sockets),
+        }
+        self._bwrap = shutil.which("bwrap") or "bwrap"
 
     def upper(self, layers: Path) -> Path:
         """The folder that receives writes to the work tree."""
@@ -109,7 +114,7 @@ class Layout:
             mounts.append((folder, ["--bind", _layer(layers / f"empty-{number}", folder)]))
         sockets = [] if network else self._sockets
         mounts += [(folder, ["--tmpfs"]) for folder in sockets]
-        mounts += [(path, ["--ro-bind-try", path]) for path in self._tools_in(self._emptied + sockets)]
+        mounts += [(path, ["--ro-bind-try", path]) for path in self._tools_by_network[network]]
         # A local database listens on a socket in /tmp, which cannot be reached through an overlay.
         mounts += [(path, ["--ro-bind-try", path]) for path in (_database_sockets() if network else ())]
         mounts += [(path.resolve(), ["--bind", path.resolve()]) for path in shared]
@@ -117,12 +122,8 @@ class Layout:
         mounts += [(path, ["--tmpfs"] if path.is_dir() else ["--ro-bind", blank]) for path in self._hidden]
         mounts.sort(key=lambda mount: len(mount[0].parts))  # A later mount covers an earlier one.
         options = [str(word) for target, words in mounts for word in (*words, target)]
-        start = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split(), *(["--share-net"] if network else [])]
+        start = [self._bwrap, *_ISOLATION.split(), *(["--share-net"] if network else [])]
         return [*start, *options, "--chdir", str(self._root), "--"]
-
-    def _tools_in(self, covered: list[Path]) -> list[Path]:
-        inside = (path for path in self._tools if any(folder in path.parents for folder in covered))
-        return _outermost(path for path in inside if not path.is_relative_to(self._tree))
 
 
 def _layer(folder: Path, lower: Path) -> Path:
@@ -153,6 +154,10 @@ def _mount_points() -> Iterator[Path]:
 
 def _existing(paths: Iterable[str | Path | None]) -> list[Path]:
     return [Path(path).resolve() for path in paths if path and os.path.exists(path)]
+
+
+def _inside(paths: list[Path], folders: list[Path]) -> list[Path]:
+    return _outermost(path for path in paths if any(folder in path.parents for folder in folders))
 
 
 def _outermost(paths: Iterable[Path]) -> list[Path]:
