@@ -8,6 +8,7 @@ from .model.protocol import ToolResult
 
 # Text that is not yet sent has no reported size. Dense output such as hashes comes to about two bytes a token.
 _BYTES_PER_TOKEN = 2
+SMALLEST_KEPT = 8_000  # Tokens. A role's prompt and tools alone take about 3,000.
 _NEARLY_FULL = 0.85
 _FULL = 0.95
 _LONGEST_RESULT = 40_000

@@ -17,7 +17,7 @@ from ...agents.model.options import ModelOptions, RoleModel, has_credentials
 from ...agents.model.protocol import AgentId, Model, RoleName
 from ...agents.roles import Role
 from ...agents.tools.desk import Desk
-from ...agents.window import Window
+from ...agents.window import SMALLEST_KEPT, Window
 from ...state.errors import Exit
 from ...state.session import RootCause, Session, Usage
 from ..settings import RoleSettings, Settings
@@ -53,6 +53,8 @@ class Team:
         settings = self._run.settings
         if reason := why_no_model(settings):
             raise NoModel(reason)
+        if settings.context_tokens < SMALLEST_KEPT:
+            self._run.tell(f"Requests may pass a --context-tokens below {SMALLEST_KEPT:,}.", warning=True)
         from ...agents.model.client import connect  # Importing the SDK takes over a second.
 
         chosen = {role: settings.roles.get(role, RoleSettings()) for role in get_args(RoleName)}
