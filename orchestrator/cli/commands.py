@@ -28,6 +28,8 @@ COMMANDS = {
     "mcp": "Serve sessions to editors and other agents.",
     "demo": "Replay a recorded session. Needs no key.",
 }
+# Scripts pass these to every command. One that has no such option already does as it asks.
+_ALWAYS_TAKEN = frozenset({"--no-input", "--no-model", "--yes"})
 _MOST_WORDS = {"list": 1, "status": 2, "continue": 2, "close": float("inf")}
 
 
@@ -60,7 +62,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return import_module("." + cmd_name.replace(" ", "_").replace("-", "_"), __package__).command
+        command = import_module("." + cmd_name.replace(" ", "_").replace("-", "_"), __package__).command
+        for leaf in command.commands.values() if isinstance(command, click.Group) else [command]:
+            lacking = _ALWAYS_TAKEN.difference(*(parameter.opts for parameter in leaf.params))
+            leaf.params += [click.Option([flag], is_flag=True, hidden=True, expose_value=False) for flag in lacking]
+        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

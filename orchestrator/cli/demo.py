@@ -66,7 +66,8 @@ def command() -> None:
                 flow = Orchestrator(project, settings, _Presenter(display), display, interrupts.cancel)
                 outcome = flow.start(DESCRIPTION, SYMPTOMS)
             display.conclude(replace(outcome, next_command=None))
-    output.say('\nThat was a replay, and its project is gone again. In one of yours: gsd debug "what is wrong"')
+    output.say("\nThat was a replay: nothing was really spent, and its project is gone again.")
+    output.say('In one of yours: gsd debug "what is wrong"')
     sys.exit(outcome.exit_status)
 
 

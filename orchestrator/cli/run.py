@@ -41,6 +41,8 @@ def run_session(
     with Display(project) as display, orchestrator(project, settings, presentation, display) as flow:
         outcome = _with_lasting_flags(call(flow))
     display.conclude(outcome)
+    if settings.replay:
+        output.note(f"Replayed from {settings.replay}: no model was called, and nothing was really spent.")
     written = write_reports(project, outcome.session, presentation, outcome.message)
     if presentation.as_json:
         output.print_json(SessionSummary.after(outcome))

@@ -135,8 +135,9 @@ class Display:
     def _show_fix(self, iteration: Iteration, diff: str) -> None:
         rows = [*views.iteration_lines(iteration)]
         self.diff_shown = diff if iteration.action == "kept" else ""
-        if self.diff_shown and _edits(diff) == _edits(self._patch_shown):
-            rows.append(line(("The change is exactly the patch above.", "dim"), lead="    "))
+        if self.diff_shown and _body(diff) == _body(self._patch_shown):
+            rows.append(line(("The change is exactly the patch above:", "dim"), lead="    "))
+            rows += diff_lines("\n".join(row for row in _body(diff) if row.startswith(("+", "-"))), indent="    ")
         elif self.diff_shown:
             rows += [BLANK, *diff_lines(diff)]
         self._print(rows, output.results())
@@ -193,5 +194,5 @@ class Display:
         return render([row], sys.stderr).removesuffix("\n")
 
 
-def _edits(diff: str) -> list[str]:
-    return [row for row in diff.splitlines() if not row.startswith(("diff ", "index "))]
+def _body(diff: str) -> list[str]:
+    return [row for row in diff.split("\n") if row and not row.startswith(("diff ", "index "))]

@@ -59,8 +59,11 @@ def test_a_base_url_as_people_give_it():
     with Server([say("Done")]) as server:
         with Talk(server.env | {"ANTHROPIC_BASE_URL": server.url + "/\r"}) as talk:
             assert talk.agent().send(text="It fails").text == "Done"
-        with Talk(server.env | {"ANTHROPIC_BASE_URL": server.url + "/v1"}) as talk:
-            pytest.raises(ModelError, talk.agent().send, text="It fails").match("leave /v1 off")
+        with (
+            Talk(server.env | {"ANTHROPIC_BASE_URL": server.url + "/v1"}) as talk,
+            pytest.raises(ModelError, match="leave /v1 off"),
+        ):
+            talk.agent().send(text="It fails")
 
 
 def test_a_key_that_cannot_be_a_header_is_not_repeated():

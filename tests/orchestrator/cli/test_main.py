@@ -105,6 +105,12 @@ def test_help_as_a_word(words, capsys):
     assert capsys.readouterr().out.startswith(" ".join(f"Usage: gsd {words}".replace("help", "").split()) + " [")
 
 
+def test_a_script_may_pass_the_unattended_flags_to_any_command(capsys):
+    assert execute(["debug", "list", "--no-input", "--no-model", "--yes"]) == 0
+    assert execute(["loop", "plan", "--no-input"]) != 0
+    assert "baseline" in capsys.readouterr().err
+
+
 def test_version(capsys):
     assert execute(["--version"]) == 0
     assert capsys.readouterr().out == f"gsd {version('gsd-debug')}\n"

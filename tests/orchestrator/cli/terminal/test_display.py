@@ -144,9 +144,10 @@ def test_a_log_says_each_thing_once(project, capsys):
         "  · record_evidence  No such line.",
         "  … Running the tests",
     ]
-    assert out.count("+    return retries\n") == 1
+    assert out.count("@@ -3 +3 @@") == 1
+    assert out.endswith("    -    return retries - 1\n    +    return retries\n")
     display(events.FixJudged(kept, patch.replace("+    return retries", "+    return 3")))
-    assert "+    return 3" in capsys.readouterr().out
+    assert "@@ -3 +3 @@" in capsys.readouterr().out
 
 
 def test_a_question_wraps_but_its_command_does_not():
