@@ -107,7 +107,7 @@ def _lines(text: str) -> list[str]:
     if len(text) > _MOST_CHARACTERS:
         text = text[: _MOST_CHARACTERS // 4] + "\n" + text[-_MOST_CHARACTERS * 3 // 4 :]
     lines: list[str] = []
-    for line in printable(text).split("\n"):
+    for line in printable(text.replace("\xa0", " ")).split("\n"):  # Browsers and chats paste no-break spaces.
         if re.search(r'\\n(?: +File \\?"| +at |\\t)', line):  # A whole trace in one line of a JSON log.
             escapes = {"n": "\n", "t": "\t", "r": ""}
             line = re.sub(r'\\([ntr"\\/])', lambda found, escapes=escapes: escapes.get(found[1], found[1]), line)

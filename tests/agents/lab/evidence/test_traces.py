@@ -93,6 +93,7 @@ LOGS = {
     "actions": lambda text: "".join(f"2025-03-01T10:00:00.1234567Z {line}\n" for line in text.splitlines()),
     "compose": lambda text: "".join(f"\x1b[36mweb-1  |\x1b[0m {line}\n" for line in text.splitlines()),
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "browser": lambda text: text.replace(" ", "\xa0"),
     "json": lambda text: json.dumps({"level": "error", "stack": text, "pid": 7}),
 }
 
