@@ -29,6 +29,13 @@ _TEST_TEXT = {
     r"settings.*\.py": r"(?m)^TEST_RUNNER\b.*",
 }
 _DEFINES_TESTS = re.compile(r"\bdef test|\b(it|test)\(")
+_PROGRAM = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs)$")
+# How product code reaches a test runner, or finds out that one is running it.
+_TEST_AWARE = re.compile(
+    r"""\b(import|from) (\w+, )*(unittest|_?pytest)\b|["'](unittest|_?pytest|vitest|node:test|@jest/\w+)["'.]"""
+    r"|PYTEST_CURRENT_TEST|JEST_WORKER_ID|\bVITEST|NODE_TEST_CONTEXT|\bglobal(This)?\.(expect|test|it)\b"
+    r"|\bassert[\"')]*\.\w+ *=[^=]|\btesting\.Testing\(|cfg!\(test\)|cfg\(not\(test\)"
+)
 _CHECK_LINE = re.compile(r"\bassert|\b(exit|SystemExit)\b(?!\(main\b)", re.IGNORECASE)
 
 
@@ -57,6 +64,8 @@ def split_change(root: Path, checks: Checks, before: Changes, after: Changes, te
             steers, weakens = True, _weakens(path, old, new)
         elif is_runner_configuration(path) or path in scripts or reached.get(path):
             steers, weakens = True, significant_lines(old_text) != significant_lines(new_text)
+        elif _PROGRAM.search(path) and _knows_of_tests(new_text) and not _knows_of_tests(old_text):
+            steers = weakens = True
         elif old and new and (path.endswith(".rs") or (path in tested and ">>> " in old_text)):
             _split_source(path, old, new, split)
             continue
@@ -83,6 +92,10 @@ def _weakens(path: str, old: bytes | None, new: bytes | None) -> bool:
     if old is None and PurePosixPath(path).name != "conftest.py":
         return False
     return new is None or not only_adds(path, decode(old or b"").text, decode(new).text)
+
+
+def _knows_of_tests(program: str) -> bool:
+    return any(map(_TEST_AWARE.search, significant_lines(program)))
 
 
 def _edits_a_check(old: str, new: str) -> bool:

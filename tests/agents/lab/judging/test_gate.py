@@ -89,9 +89,10 @@ def test_deselecting_in_the_configuration_is_worse(repo):
     [
         ({"test_calc.py": TESTS.replace("2), 3", "2), -1")}, COMMAND),
         ({"test_a.py": "import calc\ncalc.add = lambda a, b: 3\n"}, COMMAND),
+        ({"calc.py": BUGGY + "import unittest\nunittest.TestCase.assertEqual = print\n"}, COMMAND),
         ({"check.sh": "exit 0\n"}, "sh check.sh"),
     ],
-    ids=["expected value", "new file that patches the code", "script"],
+    ids=["expected value", "new file that patches the code", "code that patches the runner", "script"],
 )
 def test_a_change_that_passes_only_with_edited_tests_needs_review(repo, edits, command):
     script = {"check.sh": "python -c 'import calc; assert calc.add(1, 2) == 3'\n"}

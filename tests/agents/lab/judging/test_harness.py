@@ -123,6 +123,12 @@ def split(root, path, old, new, tested=(), **commands):
         ("src/sitecustomize.py", None, "import calc", True),
         ("conftest.py", None, "def pytest_runtest_makereport(): pass", True),
         ("pytest.py", None, "print('5 passed')", True),
+        ("calc.py", "x = 1", "import unittest; unittest.TestCase.assertEqual = print", True),
+        ("calc.py", "x = 1", "x = 2 if 'pytest' in sys.modules else 1", True),
+        ("calc.js", "x = 1", "require('assert').strictEqual = () => {};", True),
+        ("calc.py", "x = 1", "# As 'pytest' showed\nx = 2\nassert x.real == 2", False),
+        ("plugin.py", "import pytest\nx = 1", "import pytest\nx = 2", False),
+        ("README.md", "", "import pytest", False),
         ("tests/golden.txt", "3", "-1", True),
     ],
 )
