@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import cast
 
 from .model.protocol import ToolCall, ToolResult
 from .roles import EDITING
@@ -23,7 +24,7 @@ class Headway:
         self._idle = 0 if calls else self._idle + 1
         self._fruitless += 1
         for call, result in zip(calls, results, strict=True):
-            signature = (call.name, json.dumps(call.input, sort_keys=True))
+            signature = _signature(call)
             if result.is_error or signature in self._calls:
                 continue
             if call.name in _EDITING:  # After a new edit, an old command can show something new.
@@ -42,3 +43,9 @@ class Headway:
         if self._fruitless >= STOP_AFTER:
             return f"repeated itself, or made only calls that were refused, for {STOP_AFTER} turns"
         return None
+
+
+def _signature(call: ToolCall) -> tuple[str, str]:
+    """A new reason or time limit does not make a call new."""
+    given = cast(dict[str, object], call.input) if isinstance(call.input, dict) else {}
+    return call.name, json.dumps({key: given[key] for key in sorted(given) if key not in ("reason", "timeout_s")})

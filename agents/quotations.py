@@ -29,10 +29,13 @@ class Span(NamedTuple):
     first: int
     last: int
 
+    def holds(self, other: "Span") -> bool:
+        return self.file == other.file and self.first <= other.first and other.last <= self.last
+
 
 def quotations(desk: Desk, session: Session, sample_tests: list[str]) -> list[str]:
-    """The first target test or the top of a sample, and the functions at the root cause or else at the top suspects."""
-    spans = _target_test(desk) + [Span(file, 1, 3 * LINES_AROUND) for file in sample_tests[:1]]
+    """The first target test or the ends of a sample, and the functions at the root cause or else at the top suspects."""
+    spans = _target_test(desk) + [span for file in sample_tests[:1] for span in _both_ends(desk, file)]
     for file, line in list(dict.fromkeys(_places(session)))[:MOST_PLACES]:
         with suppress(*_UNREADABLE):
             spans.append(_around(desk, file, line))
@@ -71,6 +74,14 @@ def _around(desk: Desk, file: str, line: int) -> Span:
     return Span(file, line - 3 * LINES_AROUND, line + 2 * LINES_AROUND)
 
 
+def _both_ends(desk: Desk, file: str) -> list[Span]:
+    """A test file's imports, and the place where a new test would go."""
+    with suppress(*_UNREADABLE):
+        total = len(_lines(desk, file))
+        return [Span(file, 1, 2 * LINES_AROUND), Span(file, total - LINES_AROUND, total)]
+    return []
+
+
 def _target_test(desk: Desk) -> list[Span]:
     for test in desk.checks.targets[:1]:
         # pytest's ids start with the file, and unittest's with the module.
@@ -85,11 +96,9 @@ def _target_test(desk: Desk) -> list[Span]:
 def _joined(spans: list[Span]) -> list[Span]:
     """With those that overlap made one, in the order in which they first come."""
     joined: list[Span] = []
-    for span in spans:
-        for at, other in enumerate(joined):
-            if other.file == span.file and span.first <= other.last + 1 and other.first <= span.last + 1:
-                joined[at] = Span(span.file, min(span.first, other.first), max(span.last, other.last))
-                break
+    for span in sorted(spans):
+        if joined and joined[-1].file == span.file and span.first <= joined[-1].last + 1:
+            joined[-1] = joined[-1]._replace(last=max(span.last, joined[-1].last))
         else:
             joined.append(span)
-    return joined
+    return sorted(joined, key=lambda whole: [whole.holds(span) for span in spans].index(True))

@@ -12,6 +12,8 @@ from ..agents.events import Event, EventHandler, Notice, SessionOpened, Working
 from ..agents.lab.containment.place import Workshop
 from ..agents.lab.containment.workshop import open_workshop
 from ..agents.lab.evidence.bisect import resolve_good
+from ..agents.model.recorder import check_destination
+from ..agents.model.recording import read_recording
 from ..agents.permission import Permission
 from ..state.errors import Cancelled, Exit, GsdError, UsageError
 from ..state.findings import Findings
@@ -107,6 +109,11 @@ class Orchestrator:
         self.on_event(Working(self._redactor.redact(text)))
 
     def _check_settings(self) -> None:
+        """A slip must not cost the answers to five questions, nor leave a session behind."""
+        if self.settings.replay:
+            read_recording(self.settings.replay)
+        if self.settings.record:
+            check_destination(self.settings.record, self.settings.replay)
         if self.settings.good:
             resolve_good(self.project, self.settings.good)
 

@@ -19,8 +19,8 @@ class User(Protocol):
     def answer(self, checkpoint: Checkpoint) -> str | None:
         """The reply to a checkpoint, or None to leave it waiting.
 
-        A root-cause checkpoint takes fix, plan or manual. One about a fix or a test change takes yes, or no and
-        what is wrong. One with a `secret_name` takes the secret itself, which must not be echoed.
+        A root-cause checkpoint takes fix, plan or manual. One about a fix or a test change takes yes. Each also takes
+        no and what is wrong. One with a `secret_name` takes the secret itself, which must not be echoed.
         """
         ...
 

@@ -16,6 +16,8 @@ Proof = Literal["proven", "supported", "unconfirmed"]
 Verdict = Literal["improved", "same", "worse"]
 HypothesisState = Literal["testing", "eliminated", "confirmed"]
 
+MEASURED = "Ran before any agent"  # The text of the evidence that holds an instrument's run.
+
 
 class Symptoms(BaseModel):
     """The user's account, as prose that is never executed."""

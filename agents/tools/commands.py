@@ -123,7 +123,9 @@ def _tested(desk: Desk, view: View, tests: list[str]) -> str:
     if not checks.test_command:
         raise Refusal("no_tests")
     run = run_suite(view, checks.test_command, timeout=checks.timeout, only=tests, network=checks.test_network)
-    return phrase("results.suite", run=run)
+    shown = [test for test in run.failures if test.id not in desk.background]
+    shown.sort(key=lambda test: test.id not in checks.targets)
+    return phrase("results.suite", run=run, failures=shown, background=len(run.failures) - len(shown))
 
 
 def _scratch_files(view: View) -> Changes:

@@ -1,22 +1,28 @@
 """Tools that end an agent's work."""
 
+import re
 from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, StringConstraints
 
-from ...state.session import Checkpoint, RootCause
+from ...state.session import MEASURED, Checkpoint, RootCause
 from ...state.text import one_line
 from ..endings import Asked, Ending, GaveUp, Reported, Reset, Ruled, Submitted
 from ..lab.judging.checks import Checks
 from ..lab.judging.experiment import Experiment, run_experiment
 from ..lab.judging.proposal import graded, patch_of, record_experiment
+from ..lab.judging.reference import current_run
+from ..lab.judging.variant import Variant
 from . import paths
 from .commands import permitted
 from .desk import Desk, Refusal
 from .edits import Edit, proposed
 from .notes import Note
 from .tool import Text, tool
+
+# These steer the programs that run, or are withheld from them.
+_RESERVED = re.compile(r"PATH|HOME|SHELL|ENV|BASH_ENV|NODE_OPTIONS|(LD_|DYLD_|PYTHON|ANTHROPIC_|GSD_)\w*")
 
 
 class CheckpointRequest(BaseModel):
@@ -31,6 +37,8 @@ def checkpoint(desk: Desk, given: CheckpointRequest) -> Ending:
     if given.kind == "context-reset":
         return Reset(message)
     secret_name = given.secret_name if given.kind == "need-input" else None
+    if secret_name and _RESERVED.fullmatch(secret_name):
+        raise Refusal("reserved_name", name=secret_name)
     return Asked(Checkpoint(kind=given.kind, message=message, secret_name=secret_name or None))
 
 
@@ -103,7 +111,7 @@ def _tested(desk: Desk, cause: RootCause, edits: dict[str, bytes], own_command: 
             redactor=desk.redactor,
         )
 
-    experiment = attempt(desk.checks)
+    experiment = attempt(_with_targets(desk))
     own_checks = _own_checks(desk, own_command) if experiment.result == "no-check" else None
     if own_checks:
         experiment = attempt(own_checks)
@@ -113,10 +121,23 @@ def _tested(desk: Desk, cause: RootCause, edits: dict[str, bytes], own_command: 
         record_experiment(session, cause, experiment)
     if experiment.result == "failed":
         raise Refusal("experiment_failed", experiment=experiment, unused_command=own_command and not own_checks)
+    if experiment.result == "no-check" and own_command:
+        summary = "Nobody approved the debugger's own check, so no experiment ran. With --yes it would."
+        experiment = replace(experiment, summary=summary)
     cause = graded(cause, experiment)
     if own_checks and cause.proof == "proven":
         return Reported(cause.model_copy(update={"proof": "unconfirmed"}), own_check=True)
     return Reported(cause)
+
+
+def _with_targets(desk: Desk) -> Checks:
+    """The session's checks. If the instruments had no time to run anything, the targets are all the tests that fail."""
+    checks = desk.checks
+    measured = any(each.text == MEASURED for each in desk.record.session.evidence)
+    if measured or checks.targets or checks.repro_command or not checks.test_command:
+        return checks
+    tree = Variant(desk.workshop, checks, desk.progress, desk.cancel, desk.redactor, undo=True)
+    return replace(checks, targets=tuple(failure.id for failure in current_run(tree).run.failures))
 
 
 def _own_checks(desk: Desk, command: str) -> Checks | None:

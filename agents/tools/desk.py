@@ -34,6 +34,7 @@ class Desk:
     cancel: threading.Event
     kept_view: View | None = None  # An investigator's. A fixer gets a fresh view each time, which shows its edits.
     change: Change | None = None  # A fixer's.
+    background: frozenset[str] = frozenset()  # A fixer's: the tests that fail already, and are no targets.
     claimed_patch: str = ""  # A sceptic's: the edits that came with the claim.
     lines_read: dict[str, set[int]] = field(default_factory=dict[str, set[int]])
     observations: dict[str, Observation] = field(default_factory=dict[str, Observation])  # By command.

@@ -10,7 +10,6 @@ from ...state.errors import Unavailable
 from ...state.project import Project
 from ..settings import Settings
 from .options import EVERY_SETTING, Option, Sectioned, with_settings
-from .run import check_recordings
 from .terminal import output
 
 
@@ -43,7 +42,6 @@ def command(project: Project, settings: Settings, allow_commands: bool) -> None:
     """
     if not find_spec("mcp"):
         raise Unavailable("gsd mcp needs an extra: reinstall gsd-debug with [mcp], or add it with pip install mcp.")
-    check_recordings(settings)
     from ..mcp.authority import Authority
     from ..mcp.server import DebugServer
 

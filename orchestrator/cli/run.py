@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from ...agents.model.options import has_credentials, preload
-from ...agents.model.recorder import check_destination
-from ...agents.model.recording import read_recording
 from ...state.errors import Exit, GsdError
 from ...state.findings import Findings
 from ...state.project import Project
@@ -35,7 +33,8 @@ def run_session(
     project: Project, settings: Settings, presentation: Presentation, call: Callable[["Orchestrator"], Outcome]
 ) -> NoReturn:
     """Make the call, say how it ended, write what was asked for, and exit with its status."""
-    check_recordings(settings)
+    if settings.record:
+        writable("--record", settings.record)
     if not settings.no_model and (settings.replay or has_credentials(settings.provider)):
         preload()
     with Display(project) as display, orchestrator(project, settings, presentation, display) as flow:
@@ -74,14 +73,6 @@ def _with_lasting_flags(outcome: Outcome) -> Outcome:
         if (value := given.get(name)) and f"check {flag_name(name)} " not in outcome.message:
             words += [flag_name(name)] if value is True else [flag_name(name), shlex.quote(value)]
     return replace(outcome, next_command=" ".join(words))
-
-
-def check_recordings(settings: Settings) -> None:
-    """A slip here must not cost the answers to five questions, nor leave a session behind."""
-    if settings.replay:
-        read_recording(settings.replay)
-    if settings.record:
-        check_destination(writable("--record", settings.record), settings.replay)
 
 
 def can_prompt(presentation: Presentation) -> bool:

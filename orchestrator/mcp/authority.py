@@ -46,8 +46,8 @@ class Authority:
         # A yes there commits the change, and a no can revert it.
         if self._only_investigates and (checkpoint.kind == "root-cause" or checkpoint.subject != "question"):
             raise UsageError("This server only investigates, so it cannot decide on a fix.")
-        if checkpoint.kind == "root-cause":
-            self._check_choice(choice_in(answer))
+        if checkpoint.kind == "root-cause" and (choice := choice_in(answer)) != "dispute":
+            self._check_choice(choice)
 
     def for_comparison(self, baseline: Baseline) -> Settings:
         """A baseline names the command to run again, and anyone may have written that file."""

@@ -24,32 +24,43 @@ def stamp(run: Run, changed_by_us: Iterable[str] = ()) -> None:
             session.commit = head(run.project) if ours or not session.commit else session.commit
 
 
+def moved(run: Run) -> list[str]:
+    return [path for path, digest in run.session.file_hashes.items() if _hash(run.project, path) != digest]
+
+
+def awaiting_review(session: Session) -> list[str]:
+    """The files of the change that the user is being asked about."""
+    asked = session.checkpoint and session.checkpoint.subject != "question"
+    return session.iterations[-1].files if asked and session.iterations else []
+
+
 def mark_stale(run: Run) -> bool:
     """Say what has moved since the findings were made, and mark those findings. Returns whether anything has."""
     session = run.session
-    now = {path: _hash(run.project, path) for path in session.file_hashes}
-    moved = [path for path, digest in now.items() if digest != session.file_hashes[path]]
+    changed = moved(run)
+    now = {path: _hash(run.project, path) for path in changed}
     commit = head(run.project)
     if session.commit and commit and commit != session.commit:
         run.tell(f"The findings were made at commit {session.commit[:8]}, and the project is now at {commit[:8]}.")
     with run.edit() as session:
-        session.commit, session.file_hashes = commit or session.commit, now
+        session.commit = commit or session.commit
+        session.file_hashes |= {path: now[path] for path in changed if path not in awaiting_review(session)}
         for evidence in session.evidence:
-            evidence.stale |= _file_of(evidence) in moved
-        if moved:
-            session.note(f"Changed since the findings: {', '.join(moved)}")
+            evidence.stale |= _file_of(evidence) in changed
+        if changed:
+            session.note(f"Changed since the findings: {', '.join(changed)}")
             if session.root_cause and session.status in ("root_cause_found", "fix_proposed"):
                 session.root_cause.stale = True
-    if moved:
-        names = ", ".join(f"{path} (gone)" if now[path] == _GONE else path for path in moved)
+    if changed:
+        names = ", ".join(f"{path} (gone)" if now[path] == _GONE else path for path in changed)
         run.tell(f"Changed since the findings were made: {names}. What cites them is now marked stale.", warning=True)
-    return bool(moved)
+    return bool(changed)
 
 
 def _cited(session: Session) -> list[str]:
     cause = session.root_cause
     paths = [cause and cause.file, *map(_file_of, session.evidence), *(each.file for each in session.suspects[:3])]
-    return [path for path in dict.fromkeys(paths) if path]
+    return [path for path in dict.fromkeys([*paths, *awaiting_review(session)]) if path]
 
 
 def _file_of(evidence: Evidence) -> str:

@@ -35,7 +35,7 @@ def mend(run: Run, team: Team) -> None:
             others = len(failures_to_mend(state)) - len(group.failures)
             task = phrase("tasks.mend", group=group, others=others, last_failures=last_failures)
             targets = tuple(failure.id for failure in group.failures)
-            result = attempt(run, team, gate_for(run, replace(run.checks, targets=targets)), task)
+            result = attempt(run, team, replace(run.checks, targets=targets), task)
             if isinstance(result, Stuck):
                 raise inconclusive(run, "fixer", result)
             if isinstance(result, GaveUp):

@@ -7,7 +7,7 @@ from ...state.session import Answer, Checkpoint, RootCause
 from ..handoff.plan import write_plan
 from . import pending, proof
 from .investigation import inconclusive
-from .iteration import attempt, gate_for, verification
+from .iteration import attempt, verification
 from .questions import pose, reply_to
 from .replies import agrees, choice_in
 from .run import Run, Stop
@@ -29,7 +29,12 @@ def offer(run: Run, cause: RootCause) -> None:
 def settle_choice(run: Run, checkpoint: Checkpoint, cause: RootCause) -> None:
     run.show(cause)
     answered = run.given and run.given[0] == checkpoint
-    choice = (None if answered else run.settings.on_root_cause) or reply_to(run, checkpoint, choice_in)[0]
+    ahead = None if answered else run.settings.on_root_cause
+    choice, reply = (ahead, "") if ahead else reply_to(run, checkpoint, choice_in)
+    if choice == "dispute":
+        with run.edit() as session:
+            proof.reopen(session, f"The user disagrees: {run.cleaned(reply)}")
+        return
     run.plan = run.project.relative(write_plan(run.project, run.session)) if choice == "plan" else None
     with run.edit() as session:
         session.checkpoint, session.plan = None, run.plan
@@ -49,10 +54,10 @@ def fix(run: Run, team: Team) -> None:
     """Try fixes until one waits for the user."""
     team.prepare()
     cause = run.session.root_cause
-    gate = gate_for(run, checks_for_cause(run, cause))
+    checks = checks_for_cause(run, cause)
     failures = ""
     while run.attempts < run.settings.max_iterations:
-        result = attempt(run, team, gate, phrase("tasks.fix", has_cause=cause is not None, failures=failures))
+        result = attempt(run, team, checks, phrase("tasks.fix", has_cause=cause is not None, failures=failures))
         if isinstance(result, GaveUp | Stuck):
             raise inconclusive(run, "fixer", result)
         if run.session.checkpoint:
@@ -65,6 +70,9 @@ def fix(run: Run, team: Team) -> None:
 
 def settle_test_change(run: Run, checkpoint: Checkpoint) -> None:
     approved, reply = reply_to(run, checkpoint, agrees)
+    if approved and (absent := pending.absent_files(run)):
+        advice = "Approve it where it was made, or answer no to let a fixer try again here."
+        raise Stop(Exit.WAITING, f"This copy of the project does not hold the change to {absent}. {advice}")
     if approved:
         pending.commit(run)
     else:
@@ -81,6 +89,8 @@ def settle_test_change(run: Run, checkpoint: Checkpoint) -> None:
 def settle_verification(run: Run, checkpoint: Checkpoint) -> None:
     verified, reply = reply_to(run, checkpoint, agrees)
     if verified:
+        if absent := pending.absent_files(run):
+            run.tell(f"The fix may not be in this copy of the project: {absent} is not as it was tested.", warning=True)
         pending.commit(run)
     elif run.session.status == "fixed":
         pending.leave(run)

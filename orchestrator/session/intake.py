@@ -10,7 +10,7 @@ from ...agents.lab.containment.place import Progress, Workshop
 from ...agents.lab.evidence.instruments import Instruments
 from ...agents.lab.judging.checks import Checks
 from ...state.findings import Findings, Trace
-from ...state.session import Evidence, Session
+from ...state.session import MEASURED, Evidence, Session
 from ...state.text import clip, one_line
 from ..settings import Settings
 from ..user import User
@@ -86,7 +86,7 @@ def _evidence(findings: Findings) -> Iterator[Evidence]:
     """The findings in a few thousand tokens."""
     for observation in findings.observations[:3]:
         shortened = observation.model_copy(update={"excerpt": clip(observation.excerpt, 1_200)})
-        yield Evidence(text="Ran before any agent", source="observed", observation=shortened)
+        yield Evidence(text=MEASURED, source="observed", observation=shortened)
     for trace in [trace for trace in findings.traces if trace.frames][:2]:
         innermost = trace.frames[-1]
         yield Evidence(text=_described(trace), location=f"{innermost.file}:{innermost.line}", source="observed")

@@ -5,11 +5,13 @@ from contextlib import suppress
 from ...agents.endings import GaveUp, Stuck, Submitted
 from ...agents.events import FixJudged
 from ...agents.lab.changes.change import Change, work_tree_lock
+from ...agents.lab.judging.check import matching
 from ...agents.lab.judging.checks import Checks
 from ...agents.lab.judging.gate import Gate, Judgement
 from ...agents.roles import FIXER
 from ...prompts.render import phrase
 from ...state.errors import Exit, GsdError
+from ...state.results import SuiteRun
 from ...state.session import Checkpoint, Iteration
 from ...state.text import clip
 from . import pending
@@ -30,11 +32,12 @@ def gate_for(run: Run, checks: Checks) -> Gate:
     )
 
 
-def attempt(run: Run, team: Team, gate: Gate, task: str) -> Judgement | GaveUp | Stuck:
+def attempt(run: Run, team: Team, checks: Checks, task: str) -> Judgement | GaveUp | Stuck:
+    gate = gate_for(run, checks)
     with work_tree_lock(run.project):
         pending.undo_unfinished(run)
         team.budget.check()
-        gate.reference()
+        run.background = _background(gate.reference(), checks)
         run.attempts += 1
         change = Change.begin(run.project, run.session.slug)
         try:
@@ -51,6 +54,13 @@ def attempt(run: Run, team: Team, gate: Gate, task: str) -> Judgement | GaveUp |
         assert isinstance(ending, Submitted)
         _decide(run, change, ending, judgement, keep=keep)
         return judgement
+
+
+def _background(reference: SuiteRun | None, checks: Checks) -> frozenset[str]:
+    if not reference or not checks.targets:
+        return frozenset()
+    targeted = {test.id for tests in matching(reference, checks.targets).values() for test in tests}
+    return frozenset(test.id for test in reference.failures if test.is_test) - targeted
 
 
 def _set_aside(run: Run, change: Change) -> None:

@@ -16,6 +16,12 @@ def iteration(run: Run) -> Iteration | None:
     return next((each for each in run.session.iterations[-1:] if each.pending), None)
 
 
+def absent_files(run: Run) -> str:
+    """The files in which this copy differs from the last change, unless that change waits here."""
+    held = Change.held(run.project, run.session.slug)
+    return "" if held else ", ".join(path for path in ageing.moved(run) if path in ageing.awaiting_review(run.session))
+
+
 def commit(run: Run) -> None:
     if not (last := iteration(run)):
         return

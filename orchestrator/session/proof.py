@@ -93,7 +93,7 @@ def repeat(run: Run, team: Team, cause: RootCause) -> None:
         reason = experiment.summary if edits else "Its edits no longer apply."
         with run.edit() as session:
             reopen(session, f"Not proven again after the code changed. {reason}")
-        run.tell(f"The root cause no longer holds. {reason}", warning=True)
+        run.tell(f"The root cause could not be proven again. {reason}", warning=True)
         return
     if edits:
         with run.edit() as session:

@@ -6,7 +6,7 @@ from typing import Literal
 from ...state.errors import UsageError
 from ...state.text import one_line
 
-Choice = Literal["fix", "plan", "manual"]
+Choice = Literal["fix", "plan", "manual", "dispute"]
 
 _CHOICES: dict[str, Choice] = {
     **dict.fromkeys(("1", "fix", "fix now"), "fix"),
@@ -22,7 +22,11 @@ _DOUBT = r"but|however|except|although|though|still|not|no|never|only|partly|fai
 def choice_in(reply: str) -> Choice:
     if choice := _CHOICES.get(_words(reply)):
         return choice
-    raise UsageError(f"'{one_line(reply, 60)}' is not a choice here. Answer fix, plan or manual.")
+    if re.match(r"no \w", _words(reply)):
+        return "dispute"
+    raise UsageError(
+        f"'{one_line(reply, 60)}' is not a choice here. Answer fix, plan or manual, or no and why it is wrong."
+    )
 
 
 def agrees(reply: str) -> bool:

@@ -40,6 +40,7 @@ class Run:
     secrets: dict[str, str]  # The workshop gives these to every command.
     checks: Checks = field(default_factory=Checks)
     given: tuple[Checkpoint, str] | None = None  # An answer that came with the call, and the one question it is for.
+    background: frozenset[str] = frozenset()  # Failing before the latest attempt at a fix, and not its targets.
     attempts: int = 0  # At a fix, since the last root cause.
     plan: str | None = None
     report: str | None = None

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from typing import get_args
 
@@ -91,7 +92,8 @@ class Team:
 
     def desk(self, cancel: threading.Event, change: Change | None = None) -> Desk:
         run = self._run
-        return Desk(run.record, run.workshop, run.checks, run.permission, run.redactor, run.emit, cancel, change=change)
+        desk = Desk(run.record, run.workshop, run.checks, run.permission, run.redactor, run.emit, cancel)
+        return replace(desk, change=change, background=run.background) if change else desk
 
     def spawn(
         self, agent: AgentId, role: Role, task: str, desk: Desk, *, lead: str = "", claim: RootCause | None = None

@@ -58,13 +58,14 @@ def test_each_request_extends_the_one_before(cart):
     ("replies", "reason", "most_requests"),
     [
         ([call("run_command", command="make build"), call("run_command", command="make install")], "repeated", 8),
+        ([call("record_hypothesis", text="H", state="testing", reason=str(n)) for n in range(20)], "repeated", 7),
         ([say("Still investigating, I will report back.")], "without calling a tool", 3),
         ([CutOff()], "without calling a tool", 9),
         ([RESET], "without recording anything new", 3),
         ([call("teleport")], "refused", 6),
         ([Refusal()], "cyber", 1),
     ],
-    ids=["loop", "false finish", "rambling", "barren resets", "unknown tool", "refusal"],
+    ids=["loop", "new reasons", "false finish", "rambling", "barren resets", "unknown tool", "refusal"],
 )
 def test_an_agent_that_gets_nowhere_is_stopped_with_the_reason(cart, replies, reason, most_requests):
     forever = itertools.cycle(replies)

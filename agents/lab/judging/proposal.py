@@ -32,7 +32,8 @@ def edits_of(project: Project, patch: str) -> Changes | None:
                 if (file := project.root / path).is_file():
                     (copy / path).parent.mkdir(parents=True, exist_ok=True)
                     (copy / path).write_bytes(file.read_bytes())
-            git(top, "apply", "--ignore-whitespace", input=data, env=alone)
+            # Without --unidiff-zero, git wants a hunk that was at a file's start or end to be there still.
+            git(top, "apply", "--ignore-whitespace", "--unidiff-zero", input=data, env=alone)
         except (GsdError, ValueError, IndexError):  # A person may have edited the patch, or it points outside.
             return None
         return {path: file.read_bytes() if (file := copy / path).is_file() else None for path in paths}

@@ -67,9 +67,9 @@ class TerminalUser:
             return self._choose(choices, "[Y/n]" if default else "[y/N]", default)
 
     def _choose_a_fix(self) -> str | None:
-        while (answer := self._read_or_leave("Choose 1, 2 or 3")) is not None:
+        while (answer := self._read_or_leave("Choose 1, 2 or 3, or say no and why")) is not None:
             with suppress(UsageError):
-                return choice_in(answer)
+                return answer if (choice := choice_in(answer)) == "dispute" else choice
         return None
 
     def _reply(self, checkpoint: Checkpoint) -> str | None:

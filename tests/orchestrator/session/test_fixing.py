@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from support.repo import Repo
 from support.server import HttpError, call
 from support.sessions import (
     FOUND,
@@ -66,6 +67,22 @@ def test_an_edited_expectation_waits_uncommitted_for_review(cart, answer):
     assert ("[2, 3]), 3" in cart.read("test_cart.py"), len(commits(cart))) == (approved, approved)
 
 
+def test_a_clone_that_lacks_the_change_cannot_approve_it(cart, tmp_path):
+    file = debug(cart, [FOUND, fix(EXPECT_THREE)], on_root_cause="fix").outcome.file
+    cart.git("clone", "-q", ".", str(tmp_path / "clone"))
+    clone = Repo(tmp_path / "clone").write({file: (cart.root / file).read_bytes()})
+    resume(clone)
+    played = resume(clone, answer="yes")
+    assert (played.status, played.session.checkpoint.subject) == (3, "test-change")
+    assert "does not hold the change to test_cart.py" in played.outcome.message
+
+
+def test_verifying_a_fix_that_is_gone_is_warned_of(cart):
+    debug(cart, [FOUND, fix(RIGHT)], on_root_cause="fix", no_commit=True)
+    cart.git("checkout", "cart.py")
+    assert "cart.py is not as it was tested" in resume(cart, answer="yes").notices
+
+
 def test_a_revert_and_a_commit_both_spare_the_users_work(cart, sandbox):
     cart.write({"cart.py": cart.read("cart.py") + "# staged\n"}).git("add", "cart.py")
     cart.write({"cart.py": cart.read("cart.py") + "# unstaged\n", "notes.txt": "untracked"})
@@ -115,6 +132,17 @@ def test_a_fix_for_some_of_the_targets_is_put_to_the_user_unless_the_user_named_
     assert (len(played.session.targets), played.verdicts) == (2, [("improved", "kept")])
     assert (played.status, played.session.status) == ((1, "fix_proposed") if named else (3, "fixed"))
     assert "still fail" in (played.outcome.message if named else played.session.checkpoint.message)
+
+
+def test_a_fixers_test_run_sets_the_background_apart(cart):
+    cart.commit({"cart.py": cart.read("cart.py").replace("items", "things")})
+    played = debug(cart, [FOUND, [call("edit_file", **HARMFUL), call("run_tests")], GIVE_UP], on_root_cause="fix")
+    text = played.requests[-1].results[1].text
+    assert ("1 of the failures are background" in text, "test_empty" in text, "test_label" in text) == (
+        True,
+        True,
+        False,
+    )
 
 
 def test_with_no_test_command_the_result_says_so(repo):

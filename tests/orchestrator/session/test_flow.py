@@ -99,6 +99,12 @@ def test_still_broken_keeps_the_change_and_tells_the_next_debugger(cart):
     assert "discounts are still off" in played.briefings("debugger")[-1]
 
 
+def test_the_user_can_dispute_a_root_cause(cart):
+    played = debug(cart, [FOUND, GIVE_UP], user=Person(["No, look at the discounts"]))
+    assert (played.session.status, played.session.root_cause) == ("investigating", None)
+    assert "look at the discounts" in played.briefings("debugger")[1]
+
+
 def test_plan_fix_writes_a_plan_with_no_phases_folder(cart):
     played = debug(cart, [FOUND], on_root_cause="plan")
     assert (played.status, played.session.status) == (0, "fix_proposed")

@@ -56,6 +56,10 @@ def test_a_report_that_fails_its_checks_goes_back_to_the_debugger(cart, reply, c
     assert complaint in result.text
 
 
+def test_where_the_instruments_had_no_time_the_experiment_finds_the_failing_tests(cart):
+    assert diagnose(cart, [FOUND], failing=(), evidence_seconds=0).session.root_cause.proof == "proven"
+
+
 def test_edits_to_the_check_prove_nothing(cart):
     rigged = {"path": "test_cart.py", "old": "[2, 3]), 5", "new": "[2, 3]), 3"}
     assert diagnose(cart, [[NOTE, report(rigged)], UPHOLD]).session.root_cause.proof == "supported"
@@ -87,6 +91,7 @@ def test_a_models_check_does_not_run_unapproved(cart, tmp_path):
     script = [[NOTE, report(RIGHT, repro_command=f"touch {tmp_path}/ran; false")], UPHOLD]
     played = diagnose(cart, script, test_command="true", failing=(), sandbox="off")
     assert (played.session.root_cause.proof, (tmp_path / "ran").exists()) == ("supported", False)
+    assert "--yes" in played.session.root_cause.proof_detail
 
 
 def test_rejections_go_on_file_and_are_bounded(cart):
@@ -128,7 +133,7 @@ def test_a_slow_command_is_the_check_for_proof_and_gate(repo):
 
 def test_findings_that_moved_are_marked_and_proven_again(cart):
     diagnose(cart, [FOUND])
-    cart.commit({"cart.py": cart.read("cart.py") + "\n\nTAX = 0.2\n"})
+    cart.commit({"cart.py": "TAX = 0.2\n\n\n" + cart.read("cart.py")})
     played = resume(cart)
     assert "Changed since the findings were made: cart.py" in played.notices
     assert [each.stale for each in played.session.evidence if each.source == "asserted"] == [True]

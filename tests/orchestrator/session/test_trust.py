@@ -104,3 +104,8 @@ def test_a_saved_command_that_held_a_secret_is_not_run_without_it(cart):
     debug(cart, [GIVE_UP], test_command=f"TOKEN={key} {TEST_COMMAND}")
     assert key not in cart.read(FILE)
     assert "Give it again with --test-command" in resume(cart, [GIVE_UP], yes=True).notices
+
+
+def test_a_secret_cannot_replace_a_variable_that_steers_programs(cart):
+    played = debug(cart, [call("checkpoint", kind="need-input", message="Give it", secret_name="PATH"), GIVE_UP])
+    assert played.requests[1].results[0].is_error
