@@ -21,7 +21,7 @@ class Budget:
         if self.usage.cost_usd >= self._max_cost:
             raise OutOfBudget(f"Out of budget: ${self.usage.cost_usd:.2f} spent, and --max-cost is {self._max_cost:g}.")
         if self._turns_taken >= self._max_turns:
-            raise OutOfBudget(f"Out of budget: all {self._max_turns} turns of --max-turns are used.")
+            raise OutOfBudget(f"Out of budget: --max-turns is {self._max_turns}, and no turn is left.")
 
     def take_turn(self) -> None:
         with self._lock:

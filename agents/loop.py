@@ -29,6 +29,7 @@ class Agent:
     desk: Desk
     budget: Budget
     window: Window
+    _reply_tokens: int = 0
     _unpaid_turns: int = 0  # A turn is counted with its first spend, however many attempts it takes.
 
     def work(self, model: Model, briefing: str) -> Ending:
@@ -48,7 +49,7 @@ class Agent:
             if reply.stop == "refused":
                 return Stuck(f"The model declined to go on ({reply.detail or 'a refusal, with no reason given'}).")
             results, ending = self._run_calls(reply.calls)
-            if ending or last_turn:
+            if ending or last_turn or self.window.burst(reply.context_tokens, self._reply_tokens):
                 return ending or Reset()
             headway.observe(reply.calls, results)
             if reason := headway.reason_to_stop:
@@ -131,7 +132,7 @@ class Agent:
 
     def _spend(self, usage: Usage) -> None:
         usage += Usage(turns=self._unpaid_turns)
-        self._unpaid_turns = 0
+        self._unpaid_turns, self._reply_tokens = 0, usage.output_tokens
         self.desk.emit(Spent(self.budget.spend(usage)))
         with self.desk.record.edit() as session:
             session.usage += usage

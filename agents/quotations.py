@@ -34,7 +34,7 @@ class Span(NamedTuple):
 
 
 def quotations(desk: Desk, session: Session, sample_tests: list[str]) -> list[str]:
-    """The first target test or the ends of a sample, and the functions at the root cause or else at the top suspects."""
+    """A target test or the ends of a sample, and the functions at the root cause or else at the top suspects."""
     spans = _target_test(desk) + [span for file in sample_tests[:1] for span in _both_ends(desk, file)]
     for file, line in list(dict.fromkeys(_places(session)))[:MOST_PLACES]:
         with suppress(*_UNREADABLE):

@@ -23,6 +23,10 @@ class Window:
         pending = sum(_size(result.text) for result in results) / _BYTES_PER_TOKEN
         return used + pending >= self.limit * _NEARLY_FULL
 
+    def burst(self, used: int, reply_tokens: int) -> bool:
+        """Whether one long reply has taken the room that was kept for a last turn."""
+        return used > self.limit * _FULL and reply_tokens > self.limit * (_FULL - _NEARLY_FULL)
+
     def fit_briefing(self, briefing: str) -> str:
         """At most half of the window, so that the agent has room to work."""
         return _fit(briefing, max(self.limit * _BYTES_PER_TOKEN // 2, 10 * _SHORTEST_RESULT))

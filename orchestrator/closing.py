@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from ..agents.lab.changes.change import Change
 from ..state.errors import GsdError, UsageError
 from ..state.project import Project
 from ..state.redaction import Redactor
@@ -24,6 +25,7 @@ _HOURS_IN = {
 class Closing:
     closed: list[Stored] = field(default_factory=list[Stored])
     skipped: list[GsdError] = field(default_factory=list[GsdError])  # One failure does not keep the others open.
+    warnings: list[str] = field(default_factory=list[str])
 
 
 def parse_age(text: str) -> timedelta:
@@ -50,8 +52,15 @@ def close_sessions(
     for file in dict.fromkeys(stored.file for stored in old):
         try:
             with store.open(file, closing=True) as record:
+                _release_change(project, record.session.slug, closing)
                 record.resolve(abandoned=abandoned)
             closing.closed.append(Stored(record.session, record.file, active=False, touched=datetime.now()))
         except GsdError as error:
             closing.skipped.append(error)
     return closing
+
+
+def _release_change(project: Project, slug: str, closing: Closing) -> None:
+    if change := Change.held(project, slug):
+        closing.warnings.append(f"{slug} leaves edits that you never approved in {', '.join(change.files)}.")
+        change.keep()

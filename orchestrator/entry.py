@@ -222,7 +222,8 @@ def _next_command(session: Session, status: Exit) -> str | None:
         if checkpoint.kind == "root-cause":
             return f"{command} --on-root-cause fix"
         if checkpoint.subject != "question":
-            return f"{command} --answer yes"
+            waits = session.mode == "investigate_only" and any(each.pending for each in session.iterations)
+            return f"{command}{' --mode find_and_fix' * waits} --answer yes"
         return f"{command} --answer -" if checkpoint.secret_name else f'{command} --answer "YOUR ANSWER"'
     if status == Exit.DONE and session.mode == "investigate_only":
         return f"{command} --mode find_and_fix"

@@ -28,6 +28,8 @@ def command(slugs: tuple[str, ...], older_than: str | None, abandoned: bool, as_
         raise
     for stored in closing.closed:
         output.say(f"Closed {stored.session.slug}{' as abandoned' if abandoned else ''}: {stored.file}")
+    for warning in closing.warnings:
+        output.warn(warning)
     for error in closing.skipped:
         output.note(f"gsd: {error}")
     if not closing.closed and not closing.skipped:

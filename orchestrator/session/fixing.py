@@ -1,6 +1,7 @@
 """From a root cause to a fix that the user has verified."""
 
 from ...agents.endings import GaveUp, Stuck
+from ...agents.lab.judging.check import run_check
 from ...prompts.render import phrase
 from ...state.errors import Exit
 from ...state.session import Answer, Checkpoint, RootCause
@@ -63,6 +64,8 @@ def fix(run: Run, team: Team) -> None:
         if run.session.checkpoint:
             return
         failures = result.output
+        if run.session.iterations[-1].action == "kept":
+            run.tell("That change stays, but the target tests or the repro command still fail.", warning=True)
     kept = sum(each.action == "kept" for each in run.session.iterations[-run.attempts :])
     outcome = f"{kept} helped and stayed, but the check still fails" if kept else "none passed the test gate"
     raise Stop(Exit.INCONCLUSIVE, f"Not fixed: of {run.attempts} attempts (--max-iterations), {outcome}.")
@@ -73,6 +76,7 @@ def settle_test_change(run: Run, checkpoint: Checkpoint) -> None:
     if approved and (absent := pending.absent_files(run)):
         advice = "Approve it where it was made, or answer no to let a fixer try again here."
         raise Stop(Exit.WAITING, f"This copy of the project does not hold the change to {absent}. {advice}")
+    mended = approved and _still_passes(run)
     if approved:
         pending.commit(run)
     else:
@@ -81,9 +85,22 @@ def settle_test_change(run: Run, checkpoint: Checkpoint) -> None:
         session.answers.append(Answer(question=checkpoint.message, answer=run.cleaned(reply)))
         session.checkpoint, session.next_action = None, "Try another fix"
         session.note(f"The edits to the tests were {'approved' if approved else 'rejected'}")
-        if approved and session.kind != "loop":
+        if mended and session.kind != "loop":
             session.status = "fixed"
-            pose(session, verification(preface="The change passes with the tests that you approved."))
+            pose(session, verification(preface="The change passed with the tests that you approved."))
+
+
+def _still_passes(run: Run) -> bool:
+    """Days can lie between a verdict and its approval, and a change may have mended only some of the targets."""
+    checks = run.checks
+    if run.session.kind == "loop" or not (checks.targets or checks.repro_command):
+        return True
+    run.progress("Running the check with the approved edits")
+    with run.workshop.view(undo=False, cancel=run.cancel) as view:
+        if run_check(view, checks).state != "fails":
+            return True
+    run.tell("The approved change stays, but the target tests or the repro command fail.", warning=True)
+    return False
 
 
 def settle_verification(run: Run, checkpoint: Checkpoint) -> None:

@@ -4,7 +4,7 @@ from typing import NoReturn
 
 from ...state.errors import Exit
 from ...state.session import Checkpoint
-from . import fixing, proof
+from . import fixing, pending, proof
 from .debug_loop import mend
 from .investigation import investigate
 from .iteration import verification
@@ -48,6 +48,8 @@ def _settle(run: Run, checkpoint: Checkpoint) -> None:
         else:
             with run.edit() as session:
                 session.checkpoint = None
+    elif run.session.mode == "investigate_only" and pending.iteration(run):
+        raise Stop(Exit.WAITING, "A change waits to be kept or reverted, and investigate_only changes nothing.")
     elif checkpoint.subject == "fix":
         fixing.settle_verification(run, checkpoint)
     elif checkpoint.subject == "test-change":

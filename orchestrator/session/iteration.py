@@ -13,7 +13,7 @@ from ...prompts.render import phrase
 from ...state.errors import Exit, GsdError
 from ...state.results import SuiteRun
 from ...state.session import Checkpoint, Iteration
-from ...state.text import clip
+from ...state.text import clip, one_line
 from . import pending
 from .questions import pose
 from .run import Run, Stop
@@ -37,7 +37,9 @@ def attempt(run: Run, team: Team, checks: Checks, task: str) -> Judgement | Gave
     with work_tree_lock(run.project):
         pending.undo_unfinished(run)
         team.budget.check()
-        run.background = _background(gate.reference(), checks)
+        reference = gate.reference()
+        _check_it_starts(reference)
+        run.background = _background(reference, checks)
         run.attempts += 1
         change = Change.begin(run.project, run.session.slug)
         try:
@@ -54,6 +56,14 @@ def attempt(run: Run, team: Team, checks: Checks, task: str) -> Judgement | Gave
         assert isinstance(ending, Submitted)
         _decide(run, change, ending, judgement, keep=keep)
         return judgement
+
+
+def _check_it_starts(reference: SuiteRun | None) -> None:
+    """A program that the shell cannot find would judge every change the same."""
+    if reference and reference.exit_status in (126, 127) and not reference.results:
+        said = one_line(reference.output)
+        if any(f"{word}: " in said for word in reference.command.split()):
+            raise Stop(Exit.UNAVAILABLE, f"The test command cannot start, so no fix can be judged: {said}")
 
 
 def _background(reference: SuiteRun | None, checks: Checks) -> frozenset[str]:
@@ -79,7 +89,8 @@ def _weigh(run: Run, gate: Gate, change: Change) -> tuple[Judgement, bool]:
     if not (diff := change.diff()):
         return Judgement("same", summary="The fixer changed no file."), False
     judgement = gate.judge(change)
-    if judgement.verdict != "same" or judgement.review_diff or _tests_cannot_tell(run, judgement):
+    reviewable = judgement.review_diff and judgement.check_passes
+    if judgement.verdict != "same" or reviewable or _tests_cannot_tell(run, judgement):
         return judgement, judgement.verdict != "worse"
     question = (
         f"{clip(run.redactor.redact(diff), 4_000)}\nThe tests are no better with this change. Is it right anyway?"
@@ -157,5 +168,5 @@ def verification(diff: str = "", preface: str = "") -> Checkpoint:
 
 
 def _review(diff: str) -> Checkpoint:
-    message = "This fix passes only with the edits below to tests or their configuration. Are those edits right?"
+    message = "This fix comes with the edits below to the tests or to what runs them. Are those edits right?"
     return Checkpoint(kind="human-verify", subject="test-change", message=message, diff=diff)

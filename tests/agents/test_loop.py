@@ -25,6 +25,11 @@ def test_the_reset_is_forced_on_an_agent_that_carries_on(cart):
     assert [request.turn for request in debug(cart, script).requests] == [1, 2, 1]
 
 
+def test_a_reply_that_fills_the_context_gets_no_further_turn(cart):
+    played = debug(cart, [[say("Hmm, " * 9_000), NOTE], GIVE_UP], context_tokens=10_000)
+    assert [request.turn for request in played.requests] == [1, 1]
+
+
 def test_a_prompt_that_is_too_long_starts_a_fresh_agent(cart):
     too_long = HttpError(400, "prompt is too long: 210000 tokens > 200000 maximum")
     played = debug(cart, [NOTE, call("list_files"), call("search", pattern="x"), too_long, GIVE_UP])

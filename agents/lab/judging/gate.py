@@ -12,7 +12,7 @@ from ....state.results import SuiteRun
 from ..changes.change import Change
 from ..containment.place import Progress, Workshop
 from ..containment.snapshot import fingerprint
-from .baselines import remember_run
+from .baselines import is_current, remember_run
 from .checks import Checks
 from .hearing import Hearing
 from .judgement import Judgement
@@ -57,7 +57,10 @@ class Gate:
         saved = self._saved()
         tested_tree = fingerprint(self._project)
         judgement = Hearing(self._tree, change.before(), saved.run if saved else None).judge(whole=whole)
-        if command and judgement.run:  # If the change is kept, this run is the next reference.
+        # If the change is kept, this run is the next reference. Edits to ignored files leave the fingerprint as it
+        # was, so their run must not stand for the tree after a revert.
+        unseen = saved is not None and is_current(saved, tested_tree)
+        if command and judgement.run and (judgement.verdict == "improved" or not unseen):
             remember_run(self._project, replace(judgement.run, command=command), tested_tree)
         return judgement
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from gsd_debug.orchestrator.closing import close_sessions
 from support.repo import Repo
 from support.server import HttpError, call
 from support.sessions import (
@@ -10,6 +11,7 @@ from support.sessions import (
     HARMFUL,
     NOTE,
     RIGHT,
+    SLUG,
     SUBMIT,
     TARGET,
     TEST_COMMAND,
@@ -75,6 +77,32 @@ def test_a_clone_that_lacks_the_change_cannot_approve_it(cart, tmp_path):
     played = resume(clone, answer="yes")
     assert (played.status, played.session.checkpoint.subject) == (3, "test-change")
     assert "does not hold the change to test_cart.py" in played.outcome.message
+
+
+def test_an_approval_does_not_mark_fixed_what_has_broken_since(cart):
+    debug(cart, [FOUND, fix(EXPECT_THREE)], on_root_cause="fix")
+    cart.write({"cart.py": cart.read("cart.py").replace("[1:]", "[2:]")})
+    assert resume(cart, answer="yes", no_model=True).session.status != "fixed"
+
+
+def test_investigate_only_settles_no_change_and_close_names_it(cart):
+    debug(cart, [FOUND, fix(EXPECT_THREE)], on_root_cause="fix")
+    played = resume(cart, answer="yes", mode="investigate_only")
+    assert (played.status, commits(cart)) == (3, [])
+    assert played.outcome.next_command.endswith("--mode find_and_fix --answer yes")
+    assert "never approved in test_cart.py" in close_sessions(cart.project, [SLUG]).warnings[0]
+
+
+def test_a_test_command_that_cannot_start_judges_nothing(cart):
+    played = quick(cart, [], test_command="no-such-runner -q")
+    assert (played.status, "cannot start" in played.outcome.message) == (4, True)
+
+
+def test_a_reverted_edit_to_an_ignored_file_leaves_no_stale_reference(cart):
+    cart.commit({".gitignore": "__pycache__/\nlocal.py\n", "cart.py": cart.read("cart.py") + "import local\n"})
+    cart.write({"local.py": "RATE = 1\n"})
+    played = loop(cart, [fix({"path": "local.py", "old": "1", "new": "("}), fix(RIGHT)])
+    assert played.verdicts == [("worse", "reverted"), ("improved", "kept")]
 
 
 def test_verifying_a_fix_that_is_gone_is_warned_of(cart):
