@@ -23,7 +23,7 @@ from .memory import similar_sessions
 from .recent import commit_edits, recent_edits
 from .suspects import Case, rank
 from .symptom import Symptom
-from .targets import bear_on, matching_symptom, named_by
+from .targets import bear_on, doubts_about, matching_symptom, named_by, some_ids, spelled_out
 
 _MOST_FAILURES = 200  # Read closely, when the symptom is matched and the suspects are ranked.
 _MOST_TRACES = 12
@@ -64,6 +64,9 @@ class Instruments:
             spend("running the repro command", measured.run_repro)
         if checks.test_command:
             spend("running the test suite", measured.run_suite)
+            if checks.targets and measured.suite:
+                self._checks = measured.checks = replace(checks, targets=spelled_out(checks.targets, measured.suite))
+                self._budget.note(*doubts_about(self._checks.targets, measured.suite))
             self._record([result.id for result in self._candidates()])
 
     def conclude(self, description: str, symptoms: Symptoms, *, may_bisect: Callable[[], bool]) -> Findings:
@@ -129,10 +132,9 @@ class Instruments:
         if not chosen:
             if bear_on(failures, symptom, self._measured.repro_failure, self._checkout):
                 return failures
-            names = ", ".join(result.id for result in candidates[:3]) + ", …" * (len(candidates) > 3)
             self._budget.note(
-                f"No failing test runs the code that the symptom is about, so these are background: {names}. "
-                "Name one with --failing if it shows the bug."
+                f"No failing test runs the code that the symptom is about, so these are background: "
+                f"{some_ids(candidates)}. Name one with --failing if it shows the bug."
             )
             return []
         if background := len(failures) - len(chosen):

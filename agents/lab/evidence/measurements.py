@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from ....state.findings import Observation
 from ....state.results import Result, SuiteRun
+from ....state.text import one_line
 from ..containment.place import Workshop
 from ..containment.snapshot import fingerprint
 from ..judging.baselines import known_run, remember_run
 from ..judging.check import matching, run_repro
 from ..judging.checks import Checks
 from ..judging.harness import is_test_file
-from ..judging.verdict import run_problem
+from ..runs import CANNOT_START, run_problem
 from ..suite import can_select, run_suite
 from .budget import Budget
 from .checkout import Checkout
@@ -57,6 +58,10 @@ class Measurements:
         self.repro = result.observation
         if result.state == "fails":
             self.repro_hangs = result.seconds >= checks.timeout
+            if checks.faster_than and not self.repro.exit_status:
+                self.budget.note(
+                    f"The repro command fails by taking {result.seconds:.2f} s; the limit is {checks.faster_than:g} s."
+                )
             slow = self.repro_hangs or (checks.faster_than and not self.repro.exit_status)
             patience = min(_HANG_SECONDS, checks.faster_than or _HANG_SECONDS) if slow else 5 + 20 * result.seconds
             self.repro_failure = self._program(self.repro.command, self.repro.excerpt, patience, checks.repro_network)
@@ -80,6 +85,10 @@ class Measurements:
                 f"The test suite ran out of time after {run.seconds:.0f} s; later tests did not run. "
                 "Name the test with --failing, or raise --evidence-seconds."
             )
+        elif not run.results and run.exit_status in CANNOT_START:
+            cause = one_line(run.output.strip().rpartition("\n")[2], 200)
+            self.budget.note(f"The test command could not start: {cause}. Give another with --test-command.")
+            return
         elif not run.failures and not run.green:
             self.budget.note(f"The test command names no failing test: {run_problem(run)}.")
         if not run.failures and run.exit_status:

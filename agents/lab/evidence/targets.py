@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ....state.results import Result
-from ..judging.verdict import enclosing_ids
+from ....state.results import Result, SuiteRun
+from ..judging.check import matching
+from ..runs import enclosing_ids, lists_passes, run_problem
 from .checkout import Checkout, is_product
-from .failure import Failure
+from .failure import Failure, title_of
 from .outline import Function
 from .spectrum import function_of, moves
 from .symptom import Symptom
@@ -17,6 +18,32 @@ from .words import best_files, matches, terms
 _ENOUGH = 1.0  # One word of the test's name, or two from elsewhere.
 _NEARLY_AS_GOOD = 0.7
 _TELLING = 0.3  # A weaker match anywhere in the project leaves the failing tests as the best lead.
+
+
+def spelled_out(targets: Sequence[str], run: SuiteRun) -> tuple[str, ...]:
+    """`targets`, with a test's bare name replaced by the ids of the failing tests that have it."""
+    known = matching(run, targets)
+    ids = {name: [result.id for result in run.failures if title_of(result.id) == name] for name in targets}
+    return tuple(test for name in targets for test in (name not in known and ids[name]) or [name])
+
+
+def doubts_about(targets: Sequence[str], run: SuiteRun) -> list[str]:
+    """A line for each named test that does not fail in a whole run of the suite, and then what does."""
+    if run_problem(run) or not lists_passes(run):
+        return []
+    found = matching(run, targets)
+    outcomes = {name: {result.outcome for result in found.get(name, [])} for name in targets}
+    doubts = [
+        f"{name} {'passes in' if 'passed' in seen else 'is skipped in' if seen else 'names no test of'} the suite."
+        for name, seen in outcomes.items()
+        if "failed" not in seen
+    ]
+    return doubts + [f"Failing: {some_ids(run.failures)}."] * bool(doubts and run.failures)
+
+
+def some_ids(results: Sequence[Result]) -> str:
+    more = f" and {len(results) - 3} more" if len(results) > 3 else ""
+    return ", ".join(result.id for result in results[:3]) + more
 
 
 def named_by(targets: Sequence[str], failed: Sequence[Result]) -> list[Result]:

@@ -1,3 +1,4 @@
+import re
 import threading
 
 import pytest
@@ -160,6 +161,29 @@ def test_a_none_is_blamed_on_the_function_that_handed_it_down(repo):
     repo.commit({"door.py": code, "repro.py": "import door\ndoor.welcome('fr')\n"})
     findings, _ = gather(repo, Checks(repro_command="python repro.py"))
     assert top(findings) == ("welcome", 9)
+
+
+def test_a_bare_name_finds_its_test_and_a_wrong_name_is_pointed_out(repo):
+    repo.commit(SHOP)
+    findings, _ = gather(repo, Checks(UNITTEST, ("test_three", "test_nope", "test_shop.T.test_one")))
+    assert findings.targets[0] == THREE
+    assert top(findings) == ("_rebate", 11)
+    assert findings.notes[:3] == [
+        "test_nope names no test of the suite.",
+        "test_shop.T.test_one passes in the suite.",
+        f"Failing: {THREE}.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("checks", "note"),
+    [
+        (Checks("no-such-runner"), r"The test command could not start: .*no-such-runner.*not found"),
+        (Checks(repro_command="sleep 0.02", faster_than=0.01), r"The repro command fails by taking .* is 0\.01 s"),
+    ],
+)
+def test_a_command_that_fails_in_an_odd_way_is_explained(repo, checks, note):
+    assert re.match(note, gather(repo, checks)[0].notes[0])
 
 
 ODD = """

@@ -94,10 +94,10 @@ def test_the_users_word_that_it_comes_and_goes_buys_more_runs(repo):
 @pytest.mark.parametrize(
     ("command", "name"), [(PYTEST, "test_{}.py::T::test_{}".format), (UNITTEST, "test_{}.T.test_{}".format)]
 )
-def test_the_polluter_is_found_by_halving(repo, sandbox, command, name):
+def test_the_polluter_is_found_by_halving(repo, command, name):
     first = case(a="pass", b="os.environ['MODE'] = 'x'", c="pass")
     repo.commit(DICE | {"test_a.py": first, "test_b.py": case(a="pass", victim="assert 'MODE' not in os.environ")})
-    found, _ = study(repo, Checks(command, (name("b", "victim"),)), sandbox)
+    found, _ = study(repo, Checks(command, (name("b", "victim"),)))
     assert found.order_dependent == [Pollution(test=name("b", "victim"), polluter=name("a", "b"))]
     assert found.flaky == []
 
