@@ -87,7 +87,8 @@ class OpenSession:
         """Close the session. After a crash at any step, the next call finishes the job."""
         with self._lock:
             self.refresh()
-            if not abandoned:
+            had_nothing_to_do = self.session.kind == "loop" and not self.session.iterations
+            if not abandoned and not had_nothing_to_do:
                 known = Session.model_validate(redact_changes(None, self._file.data, self._redact))
                 knowledge_base.add_entry(self._project, known, [*map(self._redact, self._file.changed_files())])
             with self.edit() as session:

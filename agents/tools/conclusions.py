@@ -91,7 +91,11 @@ def report_root_cause(desk: Desk, given: ReportRootCause) -> Ending:
         file = paths.cite(project, clean, given.file, given.line)
         edits = proposed(desk, clean, given.edits or [])
     cause = RootCause(
-        summary=given.summary, file=file, line=given.line, solution=given.solution, patch=patch_of(project, edits)
+        summary=given.summary,
+        file=file,
+        line=given.line,
+        solution=given.solution,
+        patch=patch_of(project, edits, desk.redactor),
     )
     reported = _tested(desk, cause, edits, (given.repro_command or "").strip()) if edits else Reported(cause)
     return replace(reported, cause=desk.redactor.redact_model(reported.cause))

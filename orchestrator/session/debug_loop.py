@@ -65,6 +65,5 @@ def _conclude(run: Run, state: SuiteRun) -> Stop:
         return Stop(Exit.INCONCLUSIVE, f"{failing} {state.problem}".strip())
     with run.edit() as session:
         session.status, session.next_action = "fixed", ""
-    # A loop that had nothing to do teaches nothing, so it leaves no entry in the knowledge base.
-    run.record.resolve(abandoned=not run.session.iterations)
+    run.record.resolve()
     return Stop(Exit.DONE, "Nothing fails any more." if run.session.iterations else "Nothing fails.")

@@ -98,7 +98,7 @@ def repeat(run: Run, team: Team, cause: RootCause) -> None:
     if edits:
         with run.edit() as session:
             record_experiment(session, cause, experiment)
-        fresh = graded(cause, experiment).model_copy(update={"patch": patch_of(run.project, edits)})
+        fresh = graded(cause, experiment).model_copy(update={"patch": patch_of(run.project, edits, run.redactor)})
     else:
         fresh = cause.model_copy(update={"proof": "unconfirmed", "proof_detail": "", "stale": False})
     _settle(run, reviewed(run, team, Reported(run.redactor.redact_model(fresh)), run.cancel))

@@ -73,11 +73,11 @@ def _mark(project: Project, command: str) -> Path | None:
 
 
 def checks_for_cause(run: Run, cause: RootCause | None) -> Checks:
-    """The run's checks or, where it has none, the command that a model wrote and a sceptic upheld."""
-    checks = run.checks
-    has_own = run.session.targets or run.session.repro_command
-    if has_own or not cause or cause.proof != "proven" or not cause.proof_command:
+    """The run's checks, and the command that a model wrote and a sceptic upheld, if the proof rests on one."""
+    checks, session = run.checks, run.session
+    if session.repro_command or not cause or cause.proof != "proven" or not cause.proof_command:
         return checks
-    if not run.permission.allows(cause.proof_command):
+    by_targets = session.test_command and cause.proof_command.startswith(session.test_command)
+    if (by_targets and session.targets) or not run.permission.allows(cause.proof_command):
         return checks
     return replace(checks, repro_command=cause.proof_command, repro_network=run.permission.network, faster_than=None)

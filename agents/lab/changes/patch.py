@@ -12,10 +12,10 @@ from contextlib import suppress
 from ..containment.place import Changes
 
 
-def unified_diff(before: Changes, after: Changes, prefix: str = "") -> str:
+def unified_diff(before: Changes, after: Changes, prefix: str = "", context: int = 3) -> str:
     """The patch for the files in `after`. `prefix` is the project's folder in its repository."""
     return "".join(
-        _file_diff(posixpath.normpath(posixpath.join(prefix, path)), before.get(path), after[path])
+        _file_diff(posixpath.normpath(posixpath.join(prefix, path)), before.get(path), after[path], context)
         for path in sorted(after)
         if before.get(path) != after[path]
     )
@@ -26,12 +26,12 @@ def blob_name(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
-def _file_diff(path: str, old: bytes | None, new: bytes | None) -> str:
+def _file_diff(path: str, old: bytes | None, new: bytes | None, context: int) -> str:
     left, right = _quoted(f"a/{path}"), _quoted(f"b/{path}")
     header = f"diff --git {left} {right}\n"
     if old is None or new is None:
         header += f"{'new' if old is None else 'deleted'} file mode 100644\n"
-    hunks = _hunks(old or b"", new or b"")
+    hunks = _hunks(old or b"", new or b"", context)
     if hunks is None:
         return header + _binary(old, new)
     if not hunks:  # An empty file came or went.
@@ -41,12 +41,12 @@ def _file_diff(path: str, old: bytes | None, new: bytes | None) -> str:
     return f"{header}--- {left}\n+++ {right}\n{hunks}"
 
 
-def _hunks(old: bytes, new: bytes) -> str | None:
+def _hunks(old: bytes, new: bytes, most_context: int) -> str | None:
     """None if the changed lines cannot be written as UTF-8 text."""
     if b"\0" in old or b"\0" in new:
         return None
     before, after = io.BytesIO(old).readlines(), io.BytesIO(new).readlines()  # Only LF ends a line for git.
-    for context in (3, 1):  # Less context may leave out a line in another encoding.
+    for context in (most_context, 1):  # Less context may leave out a line in another encoding.
         lines = list(difflib.diff_bytes(difflib.unified_diff, before, after, n=context))[2:]
         whole = (line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
         with suppress(UnicodeDecodeError):

@@ -133,6 +133,10 @@ def _indirectness(tree: Variant, original: Changes, edits: Changes, cited_file: 
     doubts = [f"but the edits touch the check itself ({some(sorted(check))})"] if check else []
     if (root / cited_file).resolve() not in {(root / path).resolve() for path in edited}:
         doubts.append(f"but the edits leave {cited_file} as it is")
+    elif len(edited) > 1 and not doubts:
+        others = {**edits, cited_file: original.get(cited_file)}
+        if tree.overlaid(others, f"without the edits to {cited_file}").check(first.run).state == "passes":
+            doubts.append(f"but it passes without the edits to {cited_file} too")
     return doubts
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ....state.errors import GsdError
 from ....state.project import Project
+from ....state.redaction import Redactor
 from ....state.session import Evidence, RootCause, Session
 from ....state.text import clip
 from ..changes.patch import unified_diff
@@ -13,9 +14,11 @@ from ..git import git
 from .experiment import Experiment
 
 
-def patch_of(project: Project, edits: Changes) -> str:
+def patch_of(project: Project, edits: Changes, redactor: Redactor) -> str:
+    """With less context where that leaves out a secret, since a patch with a placeholder in it does not apply."""
     before = {path: file.read_bytes() if (file := project.root / path).is_file() else None for path in edits}
-    return unified_diff(before, edits, _prefix(project))
+    patches = [unified_diff(before, edits, _prefix(project), context) for context in (3, 1)]
+    return next((patch for patch in patches if redactor.redact(patch) == patch), patches[0])
 
 
 def edits_of(project: Project, patch: str) -> Changes | None:

@@ -180,6 +180,20 @@ def test_with_no_test_command_the_result_says_so(repo):
     assert "no test command" in played.session.checkpoint.message
 
 
+def test_after_still_broken_the_newly_proven_check_judges_the_next_fix(cart):
+    own = "python -B -c \"import cart; assert cart.label(1) == '1 item'\""
+    script = [FOUND, fix(RIGHT), [NOTE, report(LABEL, repro_command=own)], UPHOLD, fix(LABEL)]
+    played = debug(cart, script, user=Person(["fix", "no, the label is off", "fix"]), yes=True)
+    assert (played.session.status, played.verdicts) == ("fixed", [("improved", "kept")] * 2)
+
+
+def test_an_edited_file_of_expected_values_waits_for_review(cart):
+    reads = cart.read("test_cart.py").replace("[2, 3]), 5", "[2, 3]), int(open('expected.txt').read())")
+    cart.commit({"test_cart.py": reads, "expected.txt": "5"})
+    played = loop(cart, [fix({"path": "expected.txt", "old": "5", "new": "3"})])
+    assert (played.status, played.session.checkpoint.subject) == (3, "test-change")
+
+
 def test_no_commit_leaves_the_fix_in_the_work_tree(cart):
     assert loop(cart, [fix(RIGHT)], no_commit=True).status == 0
     assert (commits(cart), cart.git("diff", "--name-only")) == ([], "cart.py\n")
@@ -236,4 +250,6 @@ def test_the_loop_mends_a_suite_that_gives_only_an_exit_status(cart):
 
 def test_a_green_suite_needs_no_model(cart):
     cart.commit({"cart.py": cart.read("cart.py").replace("prices[1:]", "prices")})
-    assert loop(cart, [], no_model=True).status == 0
+    played = loop(cart, [], no_model=True)
+    assert (played.status, played.session.abandoned) == (0, False)
+    assert not (cart.root / ".planning/debug/knowledge-base.md").exists()

@@ -60,6 +60,20 @@ def test_where_the_instruments_had_no_time_the_experiment_finds_the_failing_test
     assert diagnose(cart, [FOUND], failing=(), evidence_seconds=0).session.root_cause.proof == "proven"
 
 
+def test_a_cited_file_whose_edits_are_not_needed_is_not_proven(cart):
+    cart.commit({"cart.py": "from rules import FIRST\n" + cart.read("cart.py").replace("[1:]", "[FIRST:]")})
+    cart.commit({"rules.py": "FIRST = 1\n"})
+    edits = [{"path": "rules.py", "old": "1", "new": "0"}, {"path": "cart.py", "old": ":])", "new": ":])  # Here"}]
+    cause = diagnose(cart, [[NOTE, report(*edits)], UPHOLD]).session.root_cause
+    assert (cause.proof, "passes without the edits to cart.py" in cause.proof_detail) == ("supported", True)
+
+
+def test_a_patch_keeps_clear_of_a_nearby_secret(cart):
+    cart.commit({"cart.py": f'TOKEN = "ghp_{"a1B2c3" * 6}"\n' + cart.read("cart.py")})
+    patch = diagnose(cart, [FOUND]).session.root_cause.patch
+    assert subprocess.run(["git", "apply"], input=patch.encode(), cwd=cart.root).returncode == 0
+
+
 def test_edits_to_the_check_prove_nothing(cart):
     rigged = {"path": "test_cart.py", "old": "[2, 3]), 5", "new": "[2, 3]), 3"}
     assert diagnose(cart, [[NOTE, report(rigged)], UPHOLD]).session.root_cause.proof == "supported"
