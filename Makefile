@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: test demo lint check
 
 test: .venv/installed
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 demo: .venv/installed
 	$(BIN)/gsd demo

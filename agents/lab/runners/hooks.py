@@ -8,6 +8,9 @@ import shlex
 from .launch import Launch
 
 _PYTHON_PROGRAMS = ("python", "python3", "pytest", "coverage", "django-admin", "uv", "poetry", "pdm", "pipenv")
+_BARE_RUNNER = re.compile(
+    r"(?:(?!PYTHON)\w+=\w* )*(?:[\w./-]*/)?(?:python[\d.]* -m (?:pytest|unittest)|pytest)(?: [^;&|`$\n]*)?"
+)
 _SETS_PYTHONPATH = re.compile(r"(?:^|[;&|(]|\b(?:env|export)\s)\s*(?:\w+=\S*\s+)*?PYTHONPATH=")
 
 
@@ -17,7 +20,9 @@ def hook_python(launch: Launch) -> None:
     # No shim stands in the way of `PYTHONPATH=src .venv/bin/pytest`.
     launch.command = _SETS_PYTHONPATH.sub(r"\g<0>${GSD_SUITE_PYTHONPATH}:", launch.command)
     # A process that misses the hook must still not run stale bytecode. No bytecode is written in the project.
-    launch.env |= {"PYTHONPYCACHEPREFIX": str(launch.folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+    # This costs a recompilation of whatever loads before the hook, so a runner that cannot miss it is spared.
+    prefix = "" if _BARE_RUNNER.fullmatch(launch.command) else str(launch.folder / "bytecode")
+    launch.env |= {"PYTHONPYCACHEPREFIX": prefix, "PYTHONDONTWRITEBYTECODE": ""}
     # The hook withdraws these options. They serve where it cannot load. pytest itself expands $PWD.
     report = shlex.quote(f"--junitxml={launch.written}/${{PWD}}/pytest.xml")
     options = f"--continue-on-collection-errors {report}"

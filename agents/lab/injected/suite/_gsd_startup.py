@@ -13,6 +13,7 @@ BYTECODE = os.path.join(SUITE, "bytecode")
 def install():
     if getattr(sys, "pycache_prefix", None) == BYTECODE:
         sys.pycache_prefix = None  # That is for processes without this hook, as it recompiles every library.
+    os.environ["PYTHONPYCACHEPREFIX"] = BYTECODE  # A child may be one of those.
     loaders = sys.modules["_frozen_importlib_external"]
     usual = loaders.cache_from_source
     loaders.cache_from_source = lambda path, *a, **k: safe_cache(os.fspath(path), usual(path, *a, **k))  # type: ignore

@@ -104,3 +104,13 @@ def test_stale_bytecode_never_decides_in_a_process_that_misses_our_hook(repo):
     source.write_text("N = 2")
     os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert run(repo, "env -u PYTHONPATH python -c 'import calc; assert calc.N == 2'").green
+
+
+def test_a_child_process_that_misses_the_hook_runs_no_stale_bytecode(repo):
+    child = "subprocess.run([sys.executable, '-S', '-c', 'import value; assert value.N == 2'], check=True)"
+    test = (
+        f"import subprocess, sys, unittest\nclass T(unittest.TestCase):\n    def test_child(self):\n        {child}\n"
+    )
+    repo.write({"value.py": "N = 1\n", "test_child.py": test})
+    py_compile.compile(repo.root / "value.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    assert run(repo.write({"value.py": "N = 2\n"}), "python -m unittest").green

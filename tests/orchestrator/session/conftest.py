@@ -1,0 +1,10 @@
+import pytest
+
+from gsd_debug.agents.lab.judging import experiment, reruns
+
+
+@pytest.fixture(autouse=True)
+def one_further_run(monkeypatch):
+    """These suites are steady, and repeating them three times would take most of these tests' time."""
+    monkeypatch.setattr(reruns, "RERUN_SECONDS", 0)
+    monkeypatch.setattr(experiment, "RERUN_SECONDS", 0)
