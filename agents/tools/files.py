@@ -1,7 +1,5 @@
 """Tools that list and read files."""
 
-from fnmatch import fnmatchcase
-
 from pydantic import BaseModel
 
 from ...prompts.render import phrase
@@ -25,18 +23,12 @@ def list_files(desk: Desk, given: ListFiles) -> str:
     project = desk.workshop.project
     with desk.view() as view:
         differences = view.differences()
-    present = {path for path in (*project_files(project), *differences) if differences.get(path, True)}
+    removed = {path for path, file in differences.items() if not file}
+    present = {*project_files(project), *differences} - removed
     pattern = paths.inside(project, given.glob or ".")
-    # Shallow files first, so that a cut list still shows the project's shape.
-    found = sorted((path for path in present if _matches(path, pattern)), key=lambda path: (path.count("/"), path))
+    found = [path for path in present if paths.selects(pattern, path)]
+    found.sort(key=lambda path: (path.count("/"), path))  # So that a cut list still shows the project's shape.
     return phrase("results.files", paths=sorted(found[:MOST_FILES]), total=len(found))
-
-
-def _matches(path: str, pattern: str) -> bool:
-    if pattern in (".", path) or path.startswith(f"{pattern}/"):
-        return True
-    subject = path if "/" in pattern else path.rpartition("/")[2]
-    return fnmatchcase(subject, pattern) or fnmatchcase(subject, pattern.replace("**/", ""))
 
 
 class ReadFile(BaseModel):

@@ -1,6 +1,7 @@
 """Keeps file tools inside the project."""
 
 import os
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from ...state.project import Project
@@ -28,6 +29,14 @@ def writable(project: Project, path: str) -> str:
         if Path(real).is_relative_to(os.path.realpath(folder).casefold()):
             raise Refusal("protected", path=path)
     return relative
+
+
+def selects(pattern: str, path: str) -> bool:
+    """Whether `pattern` is the file, a folder above it, or a glob that fits it."""
+    if pattern in (".", path) or path.startswith(f"{pattern}/"):
+        return True
+    subject = path if "/" in pattern else path.rpartition("/")[2]
+    return fnmatchcase(subject, pattern) or fnmatchcase(subject, pattern.replace("**/", ""))
 
 
 def read_if_present(view: View, relative: str) -> Decoded | None:

@@ -29,7 +29,7 @@ _LONGEST_READ = 1 << 16
 _PATHS_AT_ONCE = 1000
 _BASE64_LINE = re.compile(r"\W{0,40}[A-Za-z0-9+/=]{16,}(\\n)?\W{0,8}")
 _OWN_FOLDERS = (".planning/debug/", ".debug/")
-_DEPENDENCIES = ("node_modules", ".venv", "venv", "__pycache__")
+_WITHOUT_DEPENDENCIES = [f":(exclude,glob)**/{name}/**" for name in ("node_modules", ".venv", "venv", "__pycache__")]
 
 
 class Search(BaseModel):
@@ -58,8 +58,8 @@ def _matches(desk: Desk, view: View, pattern: str, scope: str) -> Generator[Matc
         skipped = match.path.startswith(_OWN_FOLDERS) or "__pycache__/" in match.path
         if not skipped and match.path not in differences:
             yield match
-    changed = [path for path in differences if scope in (".", path) or path.startswith(f"{scope}/")]
-    for path in [path for path in changed if "__pycache__/" not in path][:MOST_MATCHES]:
+    changed = [path for path in differences if paths.selects(scope, path) and "__pycache__/" not in path]
+    for path in changed[:MOST_MATCHES]:
         if located := view.locate(path):
             only = ["--", f":(literal){located.name}"]
             yield from (match._replace(path=path) for match in _grep(located.parent, pattern, only))
@@ -67,8 +67,8 @@ def _matches(desk: Desk, view: View, pattern: str, scope: str) -> Generator[Matc
 
 def _on_disk(project: Project, pattern: str, scope: str) -> Iterator[Match]:
     """Ignored files count if git tracks them, or if a place is asked for by name and nothing else there matches."""
-    place = [f":(literal){scope}"]
-    dependencies = [] if project.git_dir else [f":(exclude,glob)**/{name}/**" for name in _DEPENDENCIES]
+    place = _pathspecs(project, scope)
+    dependencies = [] if project.git_dir else _WITHOUT_DEPENDENCIES
     found = False
     for match in _grep(project.root, pattern, ["--exclude-standard", "--", *place, *dependencies]):
         found = True
@@ -80,6 +80,13 @@ def _on_disk(project: Project, pattern: str, scope: str) -> Iterator[Match]:
         tracked = [f":(literal){path}" for path in split_paths(listing)]
         for start in range(0, len(tracked), _PATHS_AT_ONCE):
             yield from _grep(project.root, pattern, ["--", *tracked[start : start + _PATHS_AT_ONCE]])
+
+
+def _pathspecs(project: Project, scope: str) -> list[str]:
+    """A name that exists, such as `[id]`, is no glob. A glob with no folder matches at any depth."""
+    if (project.root / scope).exists():
+        return [f":(literal){scope}"]
+    return [f":(glob){scope}" if "/" in scope else f":(glob)**/{scope}", *_WITHOUT_DEPENDENCIES]
 
 
 def _grep(folder: Path, pattern: str, where: Sequence[str]) -> Iterator[Match]:

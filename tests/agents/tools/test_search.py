@@ -20,3 +20,18 @@ def test_ignored_files_count_when_tracked_or_named(cart, fixer, path, files):
         {".gitignore": "*.log\nnode_modules\n", "web/node_modules/left/pad.js": "needle", "web/new.js": "needle"}
     )
     assert re.findall(r"(?m)^(.*):1:needle$", fixer("search", pattern="needle", path=path)) == files
+
+
+@pytest.mark.parametrize(
+    ("glob", "files"),
+    [
+        ("*.js", ["web/deep/b.js", "web/page_a.js"]),
+        ("page_*.js", ["web/page_a.js"]),
+        ("web/**/*.js", ["web/deep/b.js", "web/page_a.js"]),
+        ("*.log", ["web/deploy.log"]),
+    ],
+)
+def test_the_path_can_be_a_glob(cart, fixer, glob, files):
+    names = ["web/page_a.js", "web/deep/b.js", "web/c.css", "web/deploy.log", "node_modules/d.log"]
+    cart.write({".gitignore": "*.log\nnode_modules\n", **dict.fromkeys(names, "needle")})
+    assert re.findall(r"(?m)^(.*):1:needle$", fixer("search", pattern="needle", path=glob)) == files
