@@ -30,7 +30,7 @@ class Excerpts:
         if not file or not number:
             return
         for excerpt in self._sources.excerpts(file, {number: 1}):
-            first = max(number - context, 1)
+            first = max(number - context, excerpt.first)
             rows = excerpt.lines[first - excerpt.first : number + context + 1 - excerpt.first]
             yield Source(file, first, [row.expandtabs(4) for row in rows], number)
 

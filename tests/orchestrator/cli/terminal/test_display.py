@@ -167,3 +167,9 @@ def test_the_ending_gives_the_question_the_spend_and_the_way_on(project, capsys,
     shown = capsys.readouterr().out
     for text in ("Which database?", "$0.13 · 1,200 tokens · 3 turns", "../.planning/debug/s.md", "debug continue s"):
         assert text in shown
+
+
+def test_source_below_a_blank_first_line_keeps_its_numbers(repo):
+    repo.write({"db.py": f"\n{SOURCE}".encode()})
+    [source] = Excerpts(repo.project).around("db.py", 2)
+    assert dict(enumerate(source.rows, source.first))[2] == "def connect(retries):"
