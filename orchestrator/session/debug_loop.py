@@ -11,12 +11,14 @@ from ...state.results import SuiteRun
 from ..loop.report import loop_report, start_loop_record
 from .investigation import inconclusive
 from .iteration import attempt, gate_for
+from .questions import recall_secrets
 from .run import Run, Stop
 from .team import Team
 
 
 def mend(run: Run, team: Team) -> None:
     """Returns only when a change waits for the user."""
+    recall_secrets(run)
     state = _measure(run)
     if not run.session.iterations:
         start_loop_record(run.project, state)

@@ -12,7 +12,7 @@ from ...prompts.render import phrase
 from ...state.session import Checkpoint, RootCause, Session
 from ...state.text import one_line
 from . import ageing
-from .questions import pose
+from .questions import pose, recall_secrets
 from .run import Run
 from .team import NoModel, Team
 from .trust import checks_for_cause
@@ -72,6 +72,9 @@ def reopen(session: Session, objection: str) -> None:
 
 def repeat(run: Run, team: Team, cause: RootCause) -> None:
     """Test a stale root cause against the project as it is now."""
+    with run.edit() as session:
+        session.checkpoint = None  # The choice at this cause is put again if the cause still holds.
+    recall_secrets(run)
     run.tell("Repeating the proof, since the code has changed.")
     checks = checks_for_cause(run, cause)
     edits = edits_of(run.project, cause.patch) if cause.patch else None

@@ -4,9 +4,10 @@ import pytest
 
 from gsd_debug.state.session import Symptoms
 from support.server import call
-from support.sessions import FOUND, GIVE_UP, NOTE, RIGHT, SLUG, TEST_COMMAND, Person, debug, fix, report, resume
+from support.sessions import FOUND, GIVE_UP, NOTE, RIGHT, SLUG, TEST_COMMAND, Person, debug, fix, play, report, resume
 
 FILE = f".planning/debug/{SLUG}.md"
+ASK_SECRET = call("checkpoint", kind="need-input", message="I need the password", secret_name="DB_LOGIN")
 
 
 def test_unattended_and_unsandboxed_only_the_users_commands_run(cart, tmp_path):
@@ -59,7 +60,7 @@ def test_secrets_reach_no_request_file_plan_or_recording(cart, tmp_path, sandbox
             call("run_command", command="cat .env"),
         ],
         call("checkpoint", kind="need-input", message="What is the key?"),
-        call("checkpoint", kind="need-input", message="I need the password", secret_name="DB_LOGIN"),
+        ASK_SECRET,
         call("run_command", command='echo "$DB_LOGIN"; echo "length ${#DB_LOGIN}"'),
         FOUND,
     ]
@@ -78,8 +79,7 @@ def test_secrets_reach_no_request_file_plan_or_recording(cart, tmp_path, sandbox
 
 
 def test_a_secret_is_asked_for_again_on_resume(cart):
-    ask = call("checkpoint", kind="need-input", message="I need the password", secret_name="DB_LOGIN")
-    debug(cart, [ask, GIVE_UP], user=Person(["made-up-Tr7w2Kd93hhA"]))
+    debug(cart, [ASK_SECRET, GIVE_UP], user=Person(["made-up-Tr7w2Kd93hhA"]))
     waiting = resume(cart)
     assert (waiting.status, waiting.session.checkpoint.secret_name) == (3, "DB_LOGIN")
     played = resume(cart, [call("run_command", command='echo "${#DB_LOGIN}"'), GIVE_UP], "made-up-again", yes=True)
@@ -109,3 +109,21 @@ def test_a_saved_command_that_held_a_secret_is_not_run_without_it(cart):
 def test_a_secret_cannot_replace_a_variable_that_steers_programs(cart):
     played = debug(cart, [call("checkpoint", kind="need-input", message="Give it", secret_name="PATH"), GIVE_UP])
     assert played.requests[1].results[0].is_error
+
+
+def test_a_stale_proof_is_repeated_with_the_secret_that_its_check_needs(cart):
+    command = f'test -n "$DB_LOGIN" && {TEST_COMMAND}'
+    debug(cart, [ASK_SECRET, FOUND], user=Person(["made-up-Tr7w2Kd93hhA"]), test_command=command)
+    cart.write({"cart.py": cart.read("cart.py") + "# moved on\n"})
+    waiting = resume(cart, no_model=True).session.checkpoint
+    assert waiting and waiting.secret_name == "DB_LOGIN"
+    session = resume(cart, answer="made-up-Tr7w2Kd93hhA", no_model=True).session
+    assert (session.root_cause.proof, session.checkpoint.kind) == ("proven", "root-cause")
+
+
+def test_a_resumed_loop_measures_with_the_secret_that_its_suite_needs(cart):
+    cart.commit({"cart.py": "import os\nos.environ['DB_LOGIN']\n" + cart.read("cart.py")})
+    user = Person(["made-up-Tr7w2Kd93hhA"] * 2)
+    first = play(cart, [ASK_SECRET, GIVE_UP], lambda flow: flow.loop(), test_command=TEST_COMMAND, user=user)
+    cart.write({"cart.py": cart.read("cart.py").replace("prices[1:]", "prices")})
+    assert resume(cart, slug=first.session.slug, user=user, no_model=True).session.status == "resolved"
