@@ -1,6 +1,5 @@
 """The one way into a run, for the terminal, CI, MCP and Python callers alike."""
 
-import shlex
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -22,7 +21,7 @@ from ..state.redaction import Redactor, map_strings
 from ..state.session import Session, Symptoms
 from ..state.store import OpenSession, SessionStore
 from ..state.text import TEXT_LIMIT, one_line, printable, size_in_words
-from .outcome import Outcome
+from .outcome import Outcome, next_command
 from .session import ageing, intake, pending
 from .session.flow import advance
 from .session.questions import recall_secrets
@@ -176,7 +175,7 @@ class Orchestrator:
         session = record.session
         plan, report = (run.plan, run.report) if run else (None, None)
         return Outcome(
-            session, record.file, status, self._redactor.redact(message), _next_command(session, status), plan, report
+            session, record.file, status, self._redactor.redact(message), next_command(session, status), plan, report
         )
 
 
@@ -212,19 +211,3 @@ def _check_size(name: str, text: str) -> None:
 
 def _some(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def _next_command(session: Session, status: Exit) -> str | None:
-    if session.status == "resolved":
-        return None
-    command = f"gsd debug continue {shlex.quote(session.slug)}"
-    if checkpoint := session.checkpoint:
-        if checkpoint.kind == "root-cause":
-            return f"{command} --on-root-cause fix"
-        if checkpoint.subject != "question":
-            waits = session.mode == "investigate_only" and any(each.pending for each in session.iterations)
-            return f"{command}{' --mode find_and_fix' * waits} --answer yes"
-        return f"{command} --answer -" if checkpoint.secret_name else f'{command} --answer "YOUR ANSWER"'
-    if status == Exit.DONE and session.mode == "investigate_only":
-        return f"{command} --mode find_and_fix"
-    return command

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -24,6 +25,7 @@ from ..state.project import Project
 from ..state.session import Session
 from ..state.store import SessionStore, Stored
 from .closing import close_sessions
+from .outcome import continue_command
 from .readiness import SetUpCheck, check_set_up
 from .settings import Settings
 
@@ -112,7 +114,7 @@ class _Examination:
     def _open_session(self, stored: Stored) -> Iterator[Finding]:
         session, age = stored.session, datetime.now() - stored.touched
         slug = session.slug
-        remedy = f"Resume it with gsd debug continue {slug}, or end it with gsd debug close {slug}."
+        remedy = f"Resume it with {continue_command(slug)}, or end it with gsd debug close {shlex.quote(slug)}."
         if age >= STALE:
             yield Finding(code="stale", slug=slug, message=f"Untouched for {_in_words(age)}. {remedy}")
         elif age >= ORPHANED and session.status in _UNDER_WAY and not session.checkpoint:
@@ -156,7 +158,7 @@ class _Examination:
             return self._mendable(finding, change.keep)
         if session.checkpoint:
             return None
-        message = f"A run stopped while it settled a change to {files}. Run gsd debug continue {change.slug}."
+        message = f"A run stopped while it settled a change to {files}. Run {continue_command(change.slug)}."
         return Finding(code="half-made", slug=change.slug, message=message)
 
     def _snapshots(self) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
-"""How a run ended, and the JSON that describes a session."""
+"""How a run ended, how to go on, and the JSON that describes a session."""
 
+import shlex
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -18,6 +19,27 @@ class Outcome:
     next_command: str | None = None
     plan: str | None = None  # The plan that this run wrote.
     report: str | None = None  # The Debug Loop Report, after a loop.
+
+
+def continue_command(slug: str) -> str:
+    """A file that a person named can have any slug."""
+    return f"gsd debug continue {shlex.quote(slug)}"
+
+
+def next_command(session: Session, status: Exit) -> str | None:
+    if session.status == "resolved":
+        return None
+    command = continue_command(session.slug)
+    investigates_only = session.mode == "investigate_only"
+    if not (checkpoint := session.checkpoint):
+        return f"{command} --mode find_and_fix" if investigates_only and status == Exit.DONE else command
+    if checkpoint.kind == "root-cause":
+        return f"{command} --on-root-cause fix"
+    if checkpoint.subject == "question":
+        return f"{command} --answer -" if checkpoint.secret_name else f'{command} --answer "YOUR ANSWER"'
+    if investigates_only and any(each.pending for each in session.iterations):
+        return f"{command} --mode find_and_fix --answer yes"
+    return f"{command} --answer yes"
 
 
 class SessionRow(BaseModel):

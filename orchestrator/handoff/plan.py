@@ -10,6 +10,7 @@ from ...state.locks import hold
 from ...state.project import Project
 from ...state.session import Session
 from ...state.text import read_text
+from ..outcome import continue_command
 from .subject import Subject
 
 _PHASE = re.compile(r"((?:[A-Z]+-)?(\d{1,6}[A-Z]?(?:\.\d{1,6})*))(?:-.*)?")
@@ -18,7 +19,7 @@ _TAG_START = re.compile(r"<(?=[/!?]|task|[A-Za-z_][\w-]*+(?:[\s>]|/>|$))")  # No
 
 def write_plan(project: Project, session: Session) -> Path:
     if not session.root_cause:
-        raise UsageError(f"{session.slug} has no root cause to plan from yet. Try: gsd debug continue {session.slug}")
+        raise UsageError(f"{session.slug} has no root cause to plan from yet. Try: {continue_command(session.slug)}")
     subject = Subject.of(project, session)
     shown, cause = subject.session, subject.session.root_cause
     check = (cause and cause.proof_command) or shown.repro_command or (shown.targets and shown.test_command) or ""

@@ -8,6 +8,7 @@ from ...state.files import create_unique, numbered
 from ...state.project import Project
 from ...state.session import Session
 from ...state.slugs import slugify
+from ..outcome import continue_command
 from .subject import Subject
 
 _AREAS = {
@@ -28,7 +29,12 @@ def write_todo(project: Project, session: Session) -> Path:
     words = subject.title.split()[:10]
     heading = " ".join(words if len(words) >= 3 else ["Look into", *words])
     text = subject.render(
-        "todo.md.j2", _inert, created=f"{now:%Y-%m-%dT%H:%M}", heading=heading, area=_area(subject.files)
+        "todo.md.j2",
+        _inert,
+        created=f"{now:%Y-%m-%dT%H:%M}",
+        heading=heading,
+        area=_area(subject.files),
+        resume=continue_command(session.slug),
     )
     folder = project.root / ".planning" / "todos"
     names = numbered(f"{now:%Y-%m-%d}-{slugify(session.slug)}", ".md")

@@ -8,6 +8,7 @@ from ...state.findings import Findings, Observation, Suspect
 from ...state.project import Project
 from ...state.redaction import Redactor
 from ...state.session import Evidence, Hypothesis, RootCause, Session
+from ..outcome import continue_command
 from .sources import Excerpt, Sources
 
 _SUSPECTS = 10
@@ -141,9 +142,7 @@ class Contents:
 
     @property
     def next_command(self) -> str:
-        return (
-            f"gsd debug continue {self.session.slug}" if self.session.slug and self.session.status != "resolved" else ""
-        )
+        return continue_command(self.session.slug) if self.session.slug and self.session.status != "resolved" else ""
 
     def place(self, file: str | None, line: int | None) -> str:
         """`path:line`, from the root of the repository."""

@@ -45,7 +45,8 @@ def settle_choice(run: Run, checkpoint: Checkpoint, cause: RootCause) -> None:
     if choice == "plan":
         raise Stop(Exit.DONE, f"The plan is in {run.plan}. The session stays open until the fix is verified.")
     if choice == "manual":
-        place = f" in {cause.file}:{cause.line}" if cause.file else ""
+        line = f":{cause.line}" if cause.line else ""
+        place = f" in {cause.file}{line}" if cause.file else ""
         raise Stop(Exit.DONE, f"What to change{place}: {cause.solution or cause.summary}\nThe session stays open.")
     if cause.proof == "unconfirmed":
         run.tell("Fixing a root cause that is unconfirmed, as agreed.", warning=True)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from ....state.errors import Exit
@@ -10,7 +9,7 @@ from ....state.markdown import iteration_result
 from ....state.project import Project
 from ....state.session import Checkpoint, Evidence, Hypothesis, Iteration, RootCause, Session, Usage
 from ....state.text import clip, one_line
-from ...outcome import Outcome
+from ...outcome import Outcome, continue_command
 from .lines import BLANK, Block, Line, Span, Style, diff_lines, field, heading, line
 
 _HYPOTHESIS_MARKS: dict[str, Span] = {
@@ -134,7 +133,7 @@ def status(project: Project, session: Session, file: str, *, active: bool) -> It
     if session.checkpoint:
         yield from checkpoint_lines(session.checkpoint)
     if active:
-        yield from (BLANK, _go_on(f"gsd debug continue {shlex.quote(session.slug)}"))
+        yield from (BLANK, _go_on(continue_command(session.slug)))
 
 
 def ending(project: Project, outcome: Outcome, spent: Usage) -> Iterator[Line]:

@@ -216,3 +216,8 @@ def test_source_that_is_already_fixed_is_not_passed_off_as_the_bug(reports):
     assert [("after the fix" in before[kind], "after the fix" in after[kind]) for kind in ("md", "html")] == [
         (False, True)
     ] * 2
+
+
+def test_the_way_on_can_be_pasted_whatever_the_file_is_called(repo):
+    report = markdown_report(Contents.of(repo.project, Session(slug="login bug (old)")))
+    assert "`gsd debug continue 'login bug (old)'`" in report

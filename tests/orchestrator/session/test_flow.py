@@ -180,3 +180,10 @@ def test_bad_input_starts_no_session(cart, description, symptoms, complaint):
     with pytest.raises(UsageError, match=complaint):
         play(cart, [], lambda flow: flow.start(description, symptoms))
     assert not (cart.root / ".planning").exists()
+
+
+def test_a_cause_with_no_line_is_placed_by_its_file_alone(cart):
+    file = debug(cart, [FOUND]).outcome.file
+    cart.write({file: cart.read(file).replace("- Line: 2\n", "")})
+    assert "What to change in cart.py: Sum" in resume(cart, answer="manual").outcome.message
+    assert "cart.py:None" not in resume(cart, [GIVE_UP], on_root_cause="fix").briefings("fixer")[0]
