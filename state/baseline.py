@@ -111,16 +111,16 @@ class Baseline(RunSummary):
     @property
     def run(self) -> SuiteRun:
         return SuiteRun(
-            self.test_command,
-            self.runner,
-            self.state,
-            self.exit_status,
-            self.seconds,
-            self.tests,
-            self.problem,
-            self.timed_out,
-            self.output,
-            self.names_passes,
+            command=self.test_command,
+            runner=self.runner,
+            state=self.state,
+            exit_status=self.exit_status,
+            seconds=self.seconds,
+            results=self.tests,
+            problem=self.problem,
+            timed_out=self.timed_out,
+            output=self.output,
+            names_passes=self.names_passes,
         )
 
     def save(self, path: Path) -> None:

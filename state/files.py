@@ -12,6 +12,10 @@ from .errors import Unavailable
 DRAFT_PATTERN = ".gsd-*.tmp"  # What a killed write can leave behind.
 
 
+def draft_name(tag: str) -> str:
+    return DRAFT_PATTERN.replace("*", tag)
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace the file, keeping its mode and writing through a symlink. Missing folders are made."""
     target = Path(os.path.realpath(path))
@@ -64,7 +68,7 @@ def _publish(draft: Path, path: Path) -> None:
 
 @contextmanager
 def _draft(folder: Path, data: bytes, destination: Path) -> Generator[Path]:
-    draft = folder / DRAFT_PATTERN.replace("*", os.urandom(6).hex())
+    draft = folder / draft_name(os.urandom(6).hex())
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with open(draft, "xb") as file:

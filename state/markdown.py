@@ -29,10 +29,11 @@ def iteration_result(iteration: Iteration) -> str:
     return iteration.verdict + (f" ({iteration.passing_delta:+} passing)" if iteration.passing_delta else "")
 
 
+def iteration_row(number: int, iteration: Iteration) -> str:
+    hypothesis, change = table_cell(iteration.hypothesis), table_cell(iteration.change)
+    return f"| {number} | {hypothesis} | {change} | {iteration_result(iteration)} | {iteration.action} |"
+
+
 def iterations_table(iterations: Sequence[Iteration]) -> str:
-    rows = [
-        f"| {number} | {table_cell(item.hypothesis)} | {table_cell(item.change)} "
-        f"| {iteration_result(item)} | {item.action} |"
-        for number, item in enumerate(iterations, 1)
-    ]
+    rows = [iteration_row(number, iteration) for number, iteration in enumerate(iterations, 1)]
     return "\n".join([ITERATIONS_HEADER, *rows])

@@ -92,7 +92,7 @@ class OpenSession:
                 known = Session.model_validate(redact_changes(None, self._file.data, self._redact))
                 knowledge_base.add_entry(self._project, known, [*map(self._redact, self._file.changed_files())])
             with self.edit() as session:
-                session.status, session.unknown_status, session.checkpoint = "resolved", None, None
+                session.mark_resolved()
                 session.abandoned = abandoned
             folder = self._project.sessions_dir / "resolved"
             if self._path.parent != folder:
@@ -130,7 +130,8 @@ class OpenSession:
         """Otherwise the file was replaced: by other text, by part of itself, or by an earlier copy."""
         if theirs.refusal or theirs.document.layout is not base.document.layout:
             return False
-        if _landmarks(base) - _landmarks(theirs) or theirs.text == base.text != self._file.text:
+        is_earlier_copy = theirs.text == base.text and theirs.text != self._file.text
+        if is_earlier_copy or _landmarks(base) - _landmarks(theirs):
             return False
         return not theirs.data["updated"] or _progress(theirs.data) >= min(_progress(self._first), _progress(base.data))
 
@@ -154,9 +155,8 @@ class OpenSession:
 def _landmarks(file: DebugFile) -> set[str]:
     """What no edit would take out: the status line and the main headings."""
     parts = (file.document.part(section) for section in file.document.sections)
-    return {part.title for part in parts if part and part.permanent} | (
-        {"status"} if file.document.get("status") else set()
-    )
+    headings = {part.title for part in parts if part and part.permanent}
+    return headings | {"status"} if file.document.get("status") else headings
 
 
 def _progress(data: Data) -> tuple[datetime, int]:

@@ -16,12 +16,12 @@ from .project import Project
 from .secret_shapes import Span, shaped_secrets, url_passwords
 from .secret_values import env_file_values, is_ordinary, is_secret, looks_secret, password_in
 
-__all__ = ["Redactor", "looks_secret", "map_strings", "redact_changes"]
+__all__ = ["PLACEHOLDER", "Redactor", "looks_secret", "map_strings", "redact_changes"]
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
-_PLACEHOLDER = re.compile(r"\[REDACTED:[\w.-]{1,80}\]")
+PLACEHOLDER = re.compile(r"\[REDACTED:[\w.-]{1,80}\]")
 _UNMISTAKABLE = 12  # A value this long is hidden even inside a longer word.
 _FRAGMENT = 8
 
@@ -79,11 +79,11 @@ class Redactor:
 
     def restore(self, text: str, original: str) -> str:
         """Undo `redact` in an edit of `original`. Only its own secrets return, so none can be copied elsewhere."""
-        if not _PLACEHOLDER.search(text):
+        if not PLACEHOLDER.search(text):
             return text
         found = [(original[start:end], name) for start, end, name in self._secrets(original)]
         values = {self._placeholder(value, name): value for value, name in found}
-        literal = set(_PLACEHOLDER.findall(original))
+        literal = set(PLACEHOLDER.findall(original))
 
         def value_of(match: re.Match[str]) -> str:
             if match[0] in values and match[0] in literal:
@@ -94,14 +94,14 @@ class Redactor:
                 )
             return values.get(match[0], match[0])
 
-        return _PLACEHOLDER.sub(value_of, text)
+        return PLACEHOLDER.sub(value_of, text)
 
     def redact_model(self, value: M) -> M:
         return map_strings(value, self.redact)
 
     def _secrets(self, text: str) -> list[Span]:
         """Where the secrets are: in order, overlapping ones joined, and none inside a placeholder."""
-        masked = _PLACEHOLDER.sub(lambda match: "\n" * len(match[0]), text)
+        masked = PLACEHOLDER.sub(lambda match: "\n" * len(match[0]), text)
         spans: list[Span] = []
         for span in sorted([*self._known(masked), *shaped_secrets(masked)], key=lambda span: (span.start, -span.end)):
             if spans and span.start < spans[-1].end:

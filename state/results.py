@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+Outcome = Literal["passed", "failed", "skipped"]
 Category = Literal["compile", "runtime", "assertion", "infrastructure"]
 CATEGORIES: tuple[Category, ...] = ("compile", "runtime", "assertion", "infrastructure")
 
@@ -15,7 +16,7 @@ class Result:
     """A test's outcome. An expected failure counts as skipped."""
 
     id: str  # Holds no line number and no absolute path.
-    outcome: Literal["passed", "failed", "skipped"]
+    outcome: Outcome
     category: Category | None = None
     message: str = ""  # The exception and its first line.
     detail: str = ""  # The bounded trace of a failure.
@@ -40,7 +41,7 @@ class SuiteRun:
     def failures(self) -> list[Result]:
         return [result for result in self.results if result.outcome == "failed"]
 
-    def count(self, outcome: str) -> int:
+    def count(self, outcome: Outcome) -> int:
         return sum(result.outcome == outcome for result in self.results)
 
     @property

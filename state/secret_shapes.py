@@ -106,9 +106,8 @@ def _private_keys(text: str) -> Iterator[Span]:
 def _key_lines(text: str, start: int, end: int) -> Iterator[Span]:
     previous_end = None
     for line in _KEY_LINE.finditer(text, start, end):
-        is_last = (
-            previous_end and line.start() - previous_end < 40 and end - line.end() < 40 and text[end : end + 1] == "-"
-        )
+        follows_key_line = previous_end is not None and line.start() - previous_end < 40
+        is_last = follows_key_line and end - line.end() < 40 and text[end : end + 1] == "-"
         if is_last or (len(line[0]) >= 20 and looks_random(line[0])) or (len(line[0]) >= 60 and not line[0].islower()):
             previous_end = line.end()
             yield Span(*line.span(), "private-key")

@@ -149,6 +149,9 @@ class Session(BaseModel):
     iterations: list[Iteration] = []
     log: list[Moment] = []
 
+    def mark_resolved(self) -> None:
+        self.status, self.unknown_status, self.checkpoint = "resolved", None, None
+
     def note(self, text: str) -> None:
         """Add a line to the timeline."""
         self.log.append(Moment(at=datetime.now().replace(microsecond=0), text=one_line(text, 160)))

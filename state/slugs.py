@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from .redaction import PLACEHOLDER
+
 # `gsd debug list` must not be a session, and Windows cannot check out a file called `con.md`.
 _RESERVED = re.compile(
     r"list|status|continue|close|help|resolved|archived?|knowledge-base|readme|con|prn|aux|nul|(?:com|lpt)\d"
@@ -12,7 +14,7 @@ _LONGEST = 30
 
 def slugify(description: str) -> str:
     """Lower-case ASCII words joined by hyphens, as the GSD workflow demands. Other scripts are transliterated."""
-    text = re.sub(r"\[REDACTED:[^\]\s]{1,80}\]", "", description.strip()[:1000])
+    text = PLACEHOLDER.sub("", description.strip()[:1000])
     if not text.isascii():
         from anyascii import anyascii
 

@@ -145,7 +145,7 @@ class SessionStore:
         file = self._load(entry)
         session = file.brief() if brief else file.session()
         if entry.is_closed:
-            session.status, session.unknown_status, session.checkpoint = "resolved", None, None
+            session.mark_resolved()
         touched = session.updated or session.created or self._modified(entry)
         return Stored(session, entry.file, session.status != "resolved", touched, tuple(warnings(file.document)))
 

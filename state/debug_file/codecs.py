@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from ..text import plural
 from .dates import in_utc, read_date
 from .spelling import plain_key
 
@@ -63,12 +64,12 @@ def _read_spent(text: str) -> dict[str, float]:
     return {name: (float if name == "cost_usd" else int)(amount.replace(",", "")) for name, amount in found.items()}
 
 
-def _write_spent(usage: dict[str, float]) -> str:
+def _write_spent(usage: dict[str, Any]) -> str:
     cost = usage["cost_usd"]
     dollars = f"{cost:.2f}" if float(f"{cost:.2f}") == cost else repr(cost)
     counts = [(usage["input_tokens"], "input token"), (usage["output_tokens"], "output token")]
     counts += [(usage["agents"], "agent"), (usage["turns"], "turn")]
-    return "; ".join([f"${dollars}", *(f"{count:,} {unit}{'s' * (count != 1)}" for count, unit in counts)])
+    return "; ".join([f"${dollars}", *(plural(count, unit) for count, unit in counts)])
 
 
 TEXT = Codec()

@@ -49,8 +49,9 @@ def _day(text: str) -> datetime:
 def _at(day: datetime, time: re.Match[str]) -> datetime:
     hour, minute, second, half, utc, sign, hours, minutes = time.groups()
     offset = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
+    noon = 12 if half == "p" else 0
     return day.replace(
-        hour=int(hour) % 12 + (12 if half == "p" else 0) if half else int(hour),
+        hour=int(hour) % 12 + noon if half else int(hour),
         minute=int(minute),
         second=int(second or 0),
         tzinfo=timezone(-offset if sign == "-" else offset) if utc or sign else None,

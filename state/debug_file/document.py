@@ -88,8 +88,10 @@ class Document:
         """Take over a header line such as `updated: yesterday`, where a second line would repeat its key."""
         header, part = self.sections[0], self.layout.parts[HEADER]
         for block in self.blocks(header):
-            field = part.keys.get(key_of(block.raw) or "")
-            if field and field.slot == slot and key_of(block.raw) == plain_key(field.label) != "goal":
+            key = key_of(block.raw) or ""
+            field = part.keys.get(key)
+            # A goal that is no mode is someone's own words for what they are after.
+            if field and field.slot == slot and key == plain_key(field.label) and key != "goal":
                 self.keep(block.raw)
                 block.slot = slot
                 self._rewrite(header, block, value)
@@ -101,21 +103,27 @@ class Document:
         part = next((home for home in homes if home.title != HEADER), homes[0])
         in_front = slot == "status" or (slot in ("description", "created", "updated") and self._front_matter_end())
         if self.layout is WORKFLOW and in_front:
-            return self._add_to_front_matter(_field(homes[0], slot), value)
+            self._add_to_front_matter(_field(homes[0], slot), value)
+        elif part.fields:
+            self._add_field(part, slot, value)
+        else:
+            self._append(self._section(part), Block(write_prose(value), slot, value, is_prose=True))
+
+    def _add_field(self, part: Part, slot: str, value: Any) -> None:
+        """In the layout's order among the fields that are there, and spelt as they are."""
         section = self._section(part)
-        if not part.fields:
-            return self._append(section, Block(write_prose(value), slot, value, is_prose=True))
         blocks, field = self.blocks(section), _field(part, slot)
         siblings = [block for block in blocks if block.slot]
         earlier = [block for block in siblings if part.slots.index(block.slot or "") < part.slots.index(slot)]
-        label = _label_like(
-            field, siblings[-1].raw if siblings else "x:" if part.yaml or part.title == HEADER else "- x:"
-        )
+        bullet = "" if part.yaml or part.title == HEADER else "- "
+        label = _label_like(field, siblings[-1].raw) if siblings else f"{bullet}{field.label}:"
         block = Block(self._spell(part, field, label, value), slot, value)
-        if not siblings:
-            return self._append(section, block)
-        _insert(blocks, blocks.index(earlier[-1]) + 1 if earlier else blocks.index(siblings[0]), block)
-        return None
+        if earlier:
+            _insert(blocks, blocks.index(earlier[-1]) + 1, block)
+        elif siblings:
+            _insert(blocks, blocks.index(siblings[0]), block)
+        else:
+            self._append(section, block)
 
     def _front_matter_end(self) -> int | None:
         blocks = self.blocks(self.sections[0])
@@ -152,7 +160,7 @@ class Document:
         if not part.permanent and not "".join(section.pieces()[1:]).replace(IterationRows.header, "").strip():
             self.sections.remove(section)
             last = self.blocks(self.sections[-1])
-            if last and last[-1].raw == "\n" and not self.blocks(section)[-1:]:
+            if last and last[-1].raw == "\n" and not self.blocks(section):
                 last.pop()  # The blank line that we put before it.
 
     def _append(self, section: Section, block: Block) -> None:
@@ -169,7 +177,8 @@ class Document:
         previous = places[same - 1] if same else None
         old, new = places[same:], items[same:]
         dropped: list[Place] = []
-        matcher = SequenceMatcher(None, [_identity(block.value) for _, block in old], [*map(_identity, new)], False)
+        were = [_identity(block.value) for _, block in old]
+        matcher = SequenceMatcher(None, were, [*map(_identity, new)], autojunk=False)
         for _, old_start, old_end, start, end in matcher.get_opcodes():
             paired = old[old_start:old_end]
             for index in range(start, end):
@@ -204,7 +213,7 @@ class Document:
             return self._add_item(block, None, None)
         index = blocks.index(neighbour[1])
         block.raw = indent(block.raw, indentation(neighbour[1].raw))
-        blocks.insert(index + bool(previous), block)
+        blocks.insert(index + 1 if previous else index, block)
         if part.yaml and previous:  # The workflow leaves a line between entries.
             blocks.insert(index + 1, Block("\n"))
         return section, block

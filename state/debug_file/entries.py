@@ -64,7 +64,9 @@ class Bullets:
         headline = self.write_headline(item).strip()
         implied = self._implied(headline)
         stated = [detail for detail in self.details if item[detail.name] != implied[detail.name]]
-        lines = "".join(write_details(item, stated or self.details[: is_placeholder(headline)], "- {}:", yaml=False))
+        if not stated and is_placeholder(headline):  # Alone, the headline would be read as no entry.
+            stated = self.details[:1]
+        lines = "".join(write_details(item, stated, "- {}:", yaml=False))
         return f"{marker}{headline}\n{indent(lines + self.remarks(replacing), len(marker))}"
 
     def remarks(self, raw: str) -> str:
@@ -76,16 +78,17 @@ class Bullets:
         return {detail.name: detail.default for detail in self.details} | read
 
     def _parts(self, raw: str) -> tuple[str, Item, str]:
+        """An entry's headline, the values that its labelled lines state, and people's remarks."""
         first, *rest = lines_of(BULLET.sub("", raw, count=1))
         wrapped = next(
             (at for at, line in enumerate(rest) if not line.strip() or re.match(r"\s*(?:[-*+] |```|<)", line)),
             len(rest),
         )
         headline = " ".join(line.strip() for line in [first, *rest[:wrapped]])
-        stated, others = read_details(
-            list(chunks("".join(f"{line}\n" for line in dedent(rest[wrapped:])))), self.details, yaml=False
-        )
-        return headline, stated, "".join(others) if "".join(others).strip() else ""
+        below = "".join(f"{line}\n" for line in dedent(rest[wrapped:]))
+        stated, others = read_details(list(chunks(below)), self.details, yaml=False)
+        remarks = "".join(others)
+        return headline, stated, remarks if remarks.strip() else ""
 
 
 def read_details(pieces: list[str], details: list[Detail], *, yaml: bool) -> tuple[Item, list[str]]:

@@ -133,9 +133,11 @@ class DebugFile:
 
     def _keep_displaced(self, old: Data, new: Data) -> None:
         """A cause that cites no place is someone's own account, which ours must not erase."""
-        for key in ("summary", "solution") if not old.get("file") else ():
+        if old.get("file"):
+            return
+        for key in ("summary", "solution"):
             for _, block in list(self.document.places(f"root_cause.{key}")):  # Sections may be repeated.
-                if block.value and old.get(key) != new.get(key) != block.value:
+                if block.value and new.get(key) not in (old.get(key), block.value):
                     self.document.keep(block.value)
 
     def _write(self, name: str, value: Any) -> None:

@@ -38,9 +38,8 @@ class Part:
 
     @property
     def slots(self) -> list[str]:
-        return [each.slot for each in self.fields] + [
-            slot for slot in (self.listed and self.listed[0], self.prose) if slot
-        ]
+        others = (self.listed[0] if self.listed else None, self.prose)
+        return [*(each.slot for each in self.fields), *filter(None, others)]
 
 
 class Layout:

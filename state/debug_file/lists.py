@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..markdown import ITERATIONS_HEADER, iterations_table
+from ..markdown import ITERATIONS_HEADER, iteration_row
 from ..session import HypothesisState, Iteration
 from .codecs import CODE, FLAG, INTEGER, NUMBER, SECOND, Codec, choice
 from .entries import Bullets, Detail, Item
@@ -23,6 +23,7 @@ def _join(left: str, right: str) -> str:
 
 
 def _part(headline: str) -> tuple[str, str]:
+    """The two sides that `_join` was given."""
     left, right = [*re.split(r" [-–—] ", headline, maxsplit=1), ""][:2]
     return re.sub(r"(?<= )\\(?=[-–—](?: |$))", "", left.strip()), right.strip()
 
@@ -162,8 +163,7 @@ class IterationRows:
 
     def write(self, item: Item, number: int, replacing: str) -> str:
         shown = item | {name: escape(item[name]) for name in ("hypothesis", "change")}
-        row = iterations_table([Iteration.model_validate(shown)]).rpartition("\n| 1 ")[2]
-        return f"| {item['number']} {row}\n"
+        return iteration_row(item["number"], Iteration.model_validate(shown)) + "\n"
 
     def remarks(self, raw: str) -> str:
         return ""

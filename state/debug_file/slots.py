@@ -15,7 +15,7 @@ _GROUPS: dict[str, Data] = {  # None marks what is always written.
     "root_cause": RootCause(summary="").model_dump() | {"summary": None},
     "checkpoint": Checkpoint(kind="need-input", message="").model_dump() | dict.fromkeys(["kind", "message"]),
 }
-_NAMES = ("targets", "secret_names", "leads", "objections")
+_TEXT_LISTS = ("targets", "secret_names", "leads", "objections")
 _NO_OBSERVATION = {"command": None, "exit_status": None, "excerpt": ""}
 _ROW = ("hypothesis", "change", "verdict", "action", "passing_delta")
 
@@ -27,7 +27,7 @@ def flatten(name: str, value: Any) -> Data:
         return {
             f"{name}.{key}": None if group[key] == default else group[key] for key, default in _GROUPS[name].items()
         }
-    if name in _NAMES:
+    if name in _TEXT_LISTS:
         return {name: [{"text": text} for text in value]}
     if name == "file_hashes":
         return {name: [{"file": file, "hash": digest} for file, digest in value.items()]}
@@ -45,7 +45,7 @@ def assemble(name: str, slot: Callable[[str], Any]) -> Any:
         if name == "checkpoint":
             return {"kind": "need-input"} | group if "message" in group else None
         return group if name == "symptoms" or "summary" in group else None
-    if name in _NAMES:
+    if name in _TEXT_LISTS:
         return [item["text"] for item in slot(name)]
     if name == "file_hashes":
         return {item["file"]: item["hash"] for item in slot(name)}

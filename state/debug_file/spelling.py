@@ -83,9 +83,8 @@ def write_field(label: str, value: str | None, *, yaml: bool, placeholders: bool
         spellings = [*([f" {text}"] if is_bare else []), *block, " " + json.dumps(text, ensure_ascii=False)]
         exact = " " + json.dumps(GUARD + text, ensure_ascii=False)
     for spelling in spellings:
-        if read_field(label + spelling, yaml=yaml, placeholders=placeholders) == value and not re.match(
-            " ?(?:```|~~~)", spelling
-        ):
+        opens_fence = re.match(" ?(?:```|~~~)", spelling)
+        if not opens_fence and read_field(label + spelling, yaml=yaml, placeholders=placeholders) == value:
             return label + spelling + "\n"
     return label + exact + "\n"
 

@@ -20,7 +20,10 @@ class Storage:
             decoded = Decoded(body.decode("utf-8", "surrogateescape"), "utf-8", decoded.bom)  # A few stray bytes.
         text = decoded.text
         line_feeds = text.count("\n")
-        newline = "\r\n" if text.count("\r\n") == line_feeds > 0 else "\r" if not line_feeds and "\r" in text else "\n"
+        if line_feeds:
+            newline = "\r\n" if text.count("\r\n") == line_feeds else "\n"
+        else:
+            newline = "\r" if "\r" in text else "\n"
         return cls(decoded, newline, text.endswith(newline))
 
     @property

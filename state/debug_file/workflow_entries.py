@@ -97,10 +97,9 @@ class WorkflowEvidence(_WorkflowEntries):
         return defaults | read | {"stale": bool(_STALE_LINE.search(raw))}
 
     def write(self, item: Item, number: int, replacing: str) -> str:
-        marked = (
-            _STALE_LINE.sub("", replacing)
-            + indent("stale: yes\n", 2 + len(replacing) - len(replacing.lstrip(" "))) * item["stale"]
-        )
+        marked = _STALE_LINE.sub("", replacing)  # Where only its staleness changes, an entry keeps its own words.
+        if item["stale"]:
+            marked += indent("stale: yes\n", 2 + len(replacing) - len(replacing.lstrip(" ")))
         if replacing and self.read(marked) == item:
             return marked
         stated = [detail for detail in _EVIDENCE if item[detail.name] != detail.default or detail.name == "source"]

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from gsd_debug.state.errors import UsageError
 from gsd_debug.state.files import create_unique, numbered, write_atomically
 from gsd_debug.state.markdown import fenced, table_cell
-from gsd_debug.state.text import clip, decode, is_binary, one_line, printable, read_text
+from gsd_debug.state.text import clip, decode, first_few, is_binary, one_line, plural, printable, read_text
 from support.session_samples import texts
 
 
@@ -57,6 +57,11 @@ def test_clip_and_one_line():
     assert (len(clipped) <= 100, head[0], tail[-1]) == (True, "a", "z")
     assert gap == f"[... {1000 - len(head) - len(tail)} characters left out ...]"
     assert one_line(" a\n\tb " + "c" * 20, 8) == "a b ccc…"
+
+
+def test_counts_in_words():
+    assert [plural(count, "turn") for count in (0, 1, 1200)] == ["0 turns", "1 turn", "1,200 turns"]
+    assert [first_few(names, 2) for names in (["a", "b"], ["a", "b", "c"])] == ["a, b", "a, b and 1 more"]
 
 
 @given(texts)
