@@ -14,6 +14,7 @@ from .containment.environment import clean_environment
 
 OWN_FOLDERS = frozenset({".planning", ".debug"})
 TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
+LEFT_OUT_FOLDERS = OWN_FOLDERS | TOOL_CACHES
 # What stands in for ignore rules in a folder that is not a repository.
 USUALLY_IGNORED = frozenset({".venv", "venv", ".tox", ".nox", "node_modules", "target", ".hg", ".svn"})
 
@@ -86,13 +87,7 @@ def project_files(project: Project) -> list[str]:
     """The files that are present and not ignored, tracked or not, without our own folders."""
     # A project that its repository ignores as a whole still has files.
     files = (project.git_root and list(_known_to_git(project.root))) or _walk(project.root)
-    return sorted(path for path in files if not _is_left_out(path))
-
-
-def _is_left_out(path: str) -> bool:
-    return ("." in path.rpartition("/")[0] or "__pycache__" in path) and not (OWN_FOLDERS | TOOL_CACHES).isdisjoint(
-        path.split("/")
-    )
+    return sorted(path for path in files if LEFT_OUT_FOLDERS.isdisjoint(path.split("/")[:-1]))
 
 
 def _known_to_git(folder: Path) -> Iterator[str]:

@@ -170,8 +170,9 @@ class Change:
         return None
 
     def _take_out(self, path: str, copies: Copies) -> bool:
-        target, outcomes = self._tree / path, list[Merged]()
-        edits = [edit for edit in self._journal.edits if edit.path == path]
+        """Whether all of our edits came out."""
+        target, edits = self._tree / path, self._edits_of(path)
+        outcomes: list[Merged] = []
 
         def without_edits(now: bytes | None) -> bytes | None:
             outcomes.append(self._without_edits(path, now))
@@ -188,7 +189,7 @@ class Change:
 
     def _without_edits(self, path: str, content: bytes | None) -> Merged:
         """Undo each edit, last first. One that was journalled but never made is found to be undone already."""
-        edits = [edit for edit in self._journal.edits if edit.path == path]
+        edits = self._edits_of(path)
         if content == edits[0].old:
             return Merged(content, clean=True)
         clean = True
@@ -196,6 +197,9 @@ class Change:
             merged = carry_over(edit.new, edit.old, content)
             content, clean = merged.content, clean and merged.clean
         return Merged(content, clean)
+
+    def _edits_of(self, path: str) -> list[Edit]:
+        return [edit for edit in self._journal.edits if edit.path == path]
 
     def _now(self) -> Changes:
         return {path: read_saved(self._tree / path) for path in self._paths()}

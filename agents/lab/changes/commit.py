@@ -45,7 +45,8 @@ def plan_commit(project: Project, before: Changes, after: Changes) -> tuple[Pend
     updates: list[IndexUpdate] = []
     entries: dict[str, str | None] = {}
     for path in paths:
-        _check_tracked(tree, path, is_new=before[path] is None, known=path in committed)
+        if path not in committed:
+            _check_may_be_added(tree, path, is_new=before[path] is None)
         in_parent = _content(tree, committed.get(path))
         old, new = (_as_git_stores(tree, path, side[path], in_parent) for side in (before, after))
         entries[path] = _with_fix(tree, path, committed.get(path), old, new)
@@ -146,9 +147,7 @@ def _check_spares_hooks(tree: Path, paths: list[str]) -> None:
             raise NotCommitted(f"a commit would run the fix's edit of {path} as a git hook")
 
 
-def _check_tracked(tree: Path, path: str, *, is_new: bool, known: bool) -> None:
-    if known:
-        return
+def _check_may_be_added(tree: Path, path: str, *, is_new: bool) -> None:
     if any((tree / folder / ".git").exists() for folder in Path(path).parents[:-1]):
         raise NotCommitted(f"{path} belongs to a submodule")
     if git(tree, "check-ignore", "--", f"./{path}", check=False):

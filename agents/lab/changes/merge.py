@@ -22,6 +22,10 @@ class _Hunk:
     end: int
     lines: tuple[bytes, ...]
 
+    @property
+    def inserts(self) -> bool:
+        return self.start == self.end
+
 
 def carry_over(old: bytes | None, new: bytes | None, onto: bytes | None, *, care: Care = "usual") -> Merged:
     """Make the edit from `old` to `new` in `onto`, another descendant of `old`. None is a missing file.
@@ -66,7 +70,7 @@ def _shared_start(one: list[bytes], other: list[bytes]) -> int:
 
 
 def _clash(one: _Hunk, other: _Hunk, care: Care) -> bool:
-    inserts = (one.start == one.end, other.start == other.end)
-    if {"loose": False, "usual": all(inserts), "strict": inserts[0]}[care]:
+    touching_counts = one.inserts and (care == "strict" or (care == "usual" and other.inserts))
+    if touching_counts:
         return one.start <= other.end and other.start <= one.end
     return one.start < other.end and other.start < one.end

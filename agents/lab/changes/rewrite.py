@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from ....state.files import DRAFT_PATTERN
+from ....state.files import draft_name
 from ..containment.laying import drop_bytecode
 from .merge import carry_over
 
@@ -35,11 +35,12 @@ def rewrite(path: Path, transform: Callable[[bytes | None], bytes | None], *, mo
     while new != old and not _swap(path, old, new, mode, flush=first_try):
         now = read_saved(path)
         merged = carry_over(old, new, now)
-        old, new, first_try = now, merged.content if merged.clean else transform(now), False
+        new = merged.content if merged.clean else transform(now)
+        old, first_try = now, False
 
 
 def draft_of(path: Path) -> Path:
-    return path.with_name(DRAFT_PATTERN.replace("*", "fix"))
+    return path.with_name(draft_name("fix"))
 
 
 def _swap(path: Path, old: bytes | None, new: bytes | None, mode: int | None, *, flush: bool) -> bool:

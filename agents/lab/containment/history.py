@@ -9,10 +9,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ....state.files import DRAFT_PATTERN
+from ....state.files import draft_name
 from ....state.project import Project
 from ..git import common_dir
-from .scan import Stamp, stamp
+from .scan import MODE, MODIFIED, SIZE, Stamp, stamp
 
 _LEFT_OUT = frozenset({"gsd", "lfs"})
 _LARGE = 2**20  # Bytes. A pack this large is held open and not copied: open, it survives removal.
@@ -49,7 +49,7 @@ class History:
             known = earlier.get(path)
             if known and (self._is_object(path) or known.status == stamp(path)):
                 self._saved[path] = known
-            elif (status := stamp(path)) and stat.S_ISREG(status[0]):
+            elif (status := stamp(path)) and stat.S_ISREG(status[MODE]):
                 with suppress(FileNotFoundError, PermissionError):
                     self._save(path, status)
 
@@ -62,10 +62,8 @@ class History:
         wanted = (
             path for path in self._saved.keys() - present if everything or path == self._link or self._is_object(path)
         )
-        missing = sorted(
-            (path for path in wanted if not os.path.lexists(path)), reverse=True
-        )  # A pack, then its index.
-        for path in missing:
+        missing = [path for path in wanted if not os.path.lexists(path)]
+        for path in sorted(missing, reverse=True):  # A pack, then its index.
             self._write(Path(path), self._saved[path])
         return bool(missing)
 
@@ -88,22 +86,22 @@ class History:
                 yield from self._walk(entry.path)
 
     def _save(self, path: str, status: Stamp) -> None:
-        if status[1] >= _LARGE and "/objects/" in path and self._held < _MOST_OPEN:
+        if status[SIZE] >= _LARGE and "/objects/" in path and self._held < _MOST_OPEN:
             descriptor = os.open(path, os.O_RDONLY)
             self._files.callback(os.close, descriptor)
             self._held += 1
             self._saved[path] = _Saved(status, descriptor, 0)
-        elif self._size + status[1] <= _COPY_LIMIT:
+        elif self._size + status[SIZE] <= _COPY_LIMIT:
             with open(path, "rb", buffering=0) as file:
                 shutil.copyfileobj(file, self._copies)
             start, self._size = self._size, self._copies.tell()
-            if self._size - start == status[1]:
+            if self._size - start == status[SIZE]:
                 self._saved[path] = _Saved(status, self._copies.fileno(), start)
 
     def _write(self, path: Path, saved: _Saved) -> None:
-        mode, size, _, modified, _ = saved.status
+        mode, size, modified = saved.status[MODE], saved.status[SIZE], saved.status[MODIFIED]
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(DRAFT_PATTERN.replace("*", "undo"))
+        draft = path.with_name(draft_name("undo"))
         with draft.open("wb") as file:
             for at in range(0, size, _LARGE):
                 file.write(os.pread(saved.descriptor, min(_LARGE, size - at), saved.start + at))

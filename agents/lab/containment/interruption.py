@@ -42,7 +42,8 @@ def clear_abandoned_snapshots(project: Project) -> list[str]:
         try:
             told = interrupted_undo(project, folder)
             saved = clear_abandoned_snapshot(project, folder)
-            notes += [" ".join([told, *saved])] if told else []
+            if told:
+                notes.append(" ".join([told, *saved]))
         except ValueError as error:
             notes.append(str(error))
     return notes

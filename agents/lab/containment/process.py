@@ -174,8 +174,8 @@ def _kill_session(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
     # Programs such as `timeout` leave the group but stay in the session.
-    for name in os.listdir("/proc") if sys.platform == "linux" else ():
-        if name.isdigit():
+    if sys.platform == "linux":
+        for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
             with suppress(ProcessLookupError, PermissionError):
-                if os.getsid(int(name)) == leader:
-                    os.kill(int(name), signal.SIGKILL)
+                if os.getsid(pid) == leader:
+                    os.kill(pid, signal.SIGKILL)

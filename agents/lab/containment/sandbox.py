@@ -85,11 +85,11 @@ class Layout:
         caches += _existing(map(os.environ.get, _CACHE_VARIABLES))
         git_dirs = [project.git_dir, common_dir(project.git_dir)] if project.git_dir else []
         self._emptied = _outermost(folder for folder in temporary if not can_overlay(folder))
-        self._overlaid = [
+        writable = [
             *_outermost(folder for folder in temporary + caches if folder.is_dir() and can_overlay(folder)),
             *_outermost(folder for folder in git_dirs if not folder.is_relative_to(self._tree)),
         ]
-        self._overlaid = [*(folder for folder in self._overlaid if not folder.is_relative_to(self._tree)), self._tree]
+        self._overlaid = [*(folder for folder in writable if not folder.is_relative_to(self._tree)), self._tree]
         self._sockets = _existing(["/run"])  # A Docker or desktop socket there would be a way out.
         secrets = _existing([*(home / name for name in _CREDENTIALS), *map(os.environ.get, _CREDENTIAL_VARIABLES)])
         self._hidden = _outermost(path for path in secrets if not self._tree.is_relative_to(path))

@@ -8,12 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
+from typing import Final
 
 from ....state.project import Project
-from ..git import TOOL_CACHES, USUALLY_IGNORED, common_dir, git, split_paths, work_tree
+from ..git import LEFT_OUT_FOLDERS, TOOL_CACHES, USUALLY_IGNORED, common_dir, git, split_paths, work_tree
 
-# Mode, size, inode, and the times of modification and change. Paths are absolute strings: there can be very many.
+# There can be very many files, so paths are absolute strings and a stamp is a plain tuple.
 Stamp = tuple[int, int, int, int, int]
+MODE: Final = 0
+SIZE: Final = 1
+MODIFIED: Final = 3
+CHANGED: Final = 4  # Unlike the other parts, it also moves when a file is only linked or given its own mode again.
 _stamp: Callable[[os.stat_result], Stamp] = attrgetter("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 
 _SHARED_STATE = ("refs", "logs/refs", "packed-refs", "reftable", "config", "hooks", "info/exclude", "shallow")
@@ -76,7 +81,8 @@ def _visit(folder: str, found: Scan, project: Project, *, ask_git: bool) -> None
         return
     if files.pop(marker := f"{folder}/.git", None) or ".git" in folders:
         found.repositories.add(marker)
-        found.ignored |= _ignored_in(folder, project) if ask_git else set[str]()
+        if ask_git:
+            found.ignored |= _ignored_in(folder, project)
     for path in found.ignored.intersection(files):
         del files[path]
     found.files |= files
@@ -117,16 +123,16 @@ def _ignored_in(repository: str, project: Project) -> set[str]:
     paths = {f"{repository}/{path}".removesuffix("/") for path in split_paths(listing)}
     # A folder is also listed, with its contents, when it only happens to hold nothing but ignored files.
     paths -= {os.path.dirname(path) for path in paths} | {str(project.root), *map(str, project.root.parents)}
-    return {path for path in paths if os.path.basename(path) not in {".planning", ".debug", *TOOL_CACHES}}
+    return {path for path in paths if os.path.basename(path) not in LEFT_OUT_FOLDERS}
 
 
 def _visit_git_state(path: str, found: Scan) -> None:
     if path.endswith((".lock", ".sample")) or not (status := stamp(path)):
         return
-    if not stat.S_ISDIR(status[0]):
+    if not stat.S_ISDIR(status[MODE]):
         found.files[path] = status
         return
-    found.folders[path] = status[0]
+    found.folders[path] = status[MODE]
     with suppress(OSError):
         for name in os.listdir(path):
             _visit_git_state(f"{path}/{name}", found)

@@ -12,7 +12,7 @@ from pathlib import Path
 from ....state.project import Project
 from ..changes.patch import blob_name
 from ..git import git, project_files, split_paths, work_tree
-from .scan import Scan, Stamp, ignored_under, scan, stamp
+from .scan import CHANGED, MODE, SIZE, Scan, Stamp, ignored_under, scan, stamp
 
 FILE_LIMIT = 256 * 2**20
 TOTAL_LIMIT = 2 * 2**30
@@ -64,15 +64,15 @@ class Snapshot:
         known = self.before.files
         due = [path for path, status in now.files.items() if known.get(path) != status or path in self._unsettled]
         room = TOTAL_LIMIT - (end := self._pack.seek(0, os.SEEK_END))
-        for path in sorted(due, key=lambda path: now.files[path][1]):
+        for path in sorted(due, key=lambda path: now.files[path][SIZE]):
             self._spans.pop(path, None)
             status = now.files[path]
-            if status[1] <= min(FILE_LIMIT, room) and (content := _read(path, status)) is not None:
+            if status[SIZE] <= min(FILE_LIMIT, room) and (content := _read(path, status)) is not None:
                 self._spans[path] = (end, len(content))
                 end += self._pack.write(content)
                 room -= len(content)
         self._pack.flush()
-        self._unsettled = {path for path in due if _is_recent(now.files[path][4], started)}
+        self._unsettled = {path for path in due if _is_recent(now.files[path][CHANGED], started)}
         stale = due or now.files.keys() != known.keys() or now.ignored != self.before.ignored
         self.before = now
         if stale:
@@ -107,8 +107,8 @@ class Snapshot:
     def _differs(self, path: str, now: Stamp) -> bool:
         before = self.before.files[path]
         if (saved := self.content(path)) is None:
-            return before[:4] != now[:4]
-        return before[0] != now[0] or len(saved) != now[1] or saved != _read(path, now)
+            return before[:CHANGED] != now[:CHANGED]
+        return before[MODE] != now[MODE] or len(saved) != now[SIZE] or saved != _read(path, now)
 
     def _save_manifest(self) -> None:
         manifest = {
@@ -129,11 +129,11 @@ def _is_recent(changed_ns: int, now_ns: int) -> bool:
 
 def _read(path: str, status: Stamp) -> bytes | None:
     try:
-        if stat.S_ISLNK(status[0]):
+        if stat.S_ISLNK(status[MODE]):
             return os.readlink(os.fsencode(path))
         file = os.open(path, os.O_RDONLY)
         try:
-            return os.read(file, status[1])
+            return os.read(file, status[SIZE])
         finally:
             os.close(file)
     except OSError:
@@ -168,11 +168,13 @@ def _blob_name(path: str) -> str:
     """The same as git's name for the file, so that committing it changes no fingerprint."""
     if not (status := stamp(path)):
         return ""
-    if status[1] > FILE_LIMIT or (content := _read(path, status) if _is_plain(status[0]) else None) is None:
-        return str(status[:4])
-    mode = "120000" if stat.S_ISLNK(status[0]) else "100755" if status[0] & stat.S_IXUSR else "100644"
+    mode = _git_mode(status[MODE])
+    if not mode or status[SIZE] > FILE_LIMIT or (content := _read(path, status)) is None:
+        return str(status[:CHANGED])
     return f"{mode} {blob_name(content)}"
 
 
-def _is_plain(mode: int) -> bool:
-    return stat.S_ISREG(mode) or stat.S_ISLNK(mode)
+def _git_mode(mode: int) -> str | None:
+    if stat.S_ISREG(mode):
+        return "100755" if mode & stat.S_IXUSR else "100644"
+    return "120000" if stat.S_ISLNK(mode) else None

@@ -9,17 +9,18 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ....state.files import DRAFT_PATTERN
+from ....state.files import DRAFT_PATTERN, draft_name
 from ....state.project import Project
+from ....state.text import first_few
 from ..changes.copies import Copies
 from ..git import common_dir, git, work_tree
 from .laying import drop_bytecode
-from .scan import stamp
+from .scan import MODE, MODIFIED, SIZE, stamp
 from .scratch import remove_tree
 from .snapshot import Snapshot
 
 ConfirmUndo = Callable[[Sequence[str]], bool]
-_FULL = 2**20  # Free bytes.
+_NEARLY_FULL = 2**20  # Free bytes.
 
 
 class Undo:
@@ -60,7 +61,7 @@ class Undo:
         done |= {path for path in due if path in self._before.files and self._try(self._replace, path)}
         copied = done - {*self._removed, flood}
         if overwritten := [path for path in worth_telling if path in copied]:
-            self._note(f"Undid changes to {self._list(overwritten)}. The changed versions are")
+            self._point_to_copies(f"Undid changes to {self._list(overwritten)}. The changed versions are")
         self._save_changed_plans()
         return self._names([path for path in worth_telling if path in done])
 
@@ -86,7 +87,7 @@ class Undo:
             self.notes.append(f"Could not put back {self._list([path])}: {error.strerror or error}.")
             try:
                 if self._save_earlier(path):
-                    self._note("Its earlier version is")
+                    self._point_to_copies("Its earlier version is")
             except OSError:
                 self.needs_snapshot = True
             return False
@@ -94,8 +95,9 @@ class Undo:
 
     def _free_a_full_disk(self, new: list[str]) -> str | None:
         """Remove the new file that filled it, since nothing can be put back while it stays."""
-        size, path = max(((self._now.files[path][1], path) for path in new if path in self._now.files), default=(0, ""))
-        if size < _FULL or shutil.disk_usage(path).free >= _FULL:
+        files = self._now.files
+        size, path = max(((files[path][SIZE], path) for path in new if path in files), default=(0, ""))
+        if size < _NEARLY_FULL or shutil.disk_usage(path).free >= _NEARLY_FULL:
             return None
         os.unlink(path)
         self.notes.append(f"{self._list([path])} filled the disk during a command, and was removed.")
@@ -120,14 +122,14 @@ class Undo:
     @contextmanager
     def _draft(self, path: str) -> Generator[Path]:
         """The earlier version, beside its place."""
-        mode, _, _, modified, _ = self._before.files[path]
+        mode, modified = self._before.files[path][MODE], self._before.files[path][MODIFIED]
         folder = Path(path).parent
         if (content := self._snapshot.content(path)) is None:
             raise OSError("it was too large to save, or unreadable")
         if folder.resolve() != folder:
             raise OSError("its folder has become a symbolic link")
         folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / DRAFT_PATTERN.replace("*", "undo")
+        draft = folder / draft_name("undo")
         try:
             if stat.S_ISLNK(mode):
                 draft.symlink_to(os.fsdecode(content))
@@ -167,9 +169,13 @@ class Undo:
     def _save_changed_plans(self) -> None:
         """Other runs write in `.planning/` at any time, so there we only offer copies. Sessions grow as they go."""
         before, now = self._before.files, self._now.files
-        harmed = [p for p in self._changed_plans if "/.planning/debug/" not in p or now[p][1] < before[p][1] / 2]
+        harmed = [
+            path
+            for path in self._changed_plans
+            if "/.planning/debug/" not in path or now[path][SIZE] < before[path][SIZE] / 2
+        ]
         if saved := [path for path in harmed if self._save_earlier(path)]:
-            self._note(f"{self._list(saved)} changed during a command. The earlier versions are")
+            self._point_to_copies(f"{self._list(saved)} changed during a command. The earlier versions are")
 
     def _save_earlier(self, path: str) -> bool:
         if path not in self._before.files or (content := self._snapshot.content(path)) is None:
@@ -204,12 +210,12 @@ class Undo:
     def _list(self, paths: list[str]) -> str:
         return name_some(self._names(paths))
 
-    def _note(self, start: str) -> None:
+    def _point_to_copies(self, start: str) -> None:
         self.notes.append(f"{start} in {os.path.relpath(self._copies.folder, self._project.root)}.")
 
 
 def name_some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+    return first_few(names, 5)
 
 
 def _is_plan(path: str, tree: str) -> bool:

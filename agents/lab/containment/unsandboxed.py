@@ -62,13 +62,13 @@ class Guard:
         marker = running_marker(self._snapshot.folder)
         self._restore_history(was_removed=not marker.exists())
         try:
-            changes = Undo(self._snapshot)
-            undone = changes.everything(self.confirm_undo) if everything else changes.deletions()
+            undo = Undo(self._snapshot)
+            undone = undo.everything(self.confirm_undo) if everything else undo.deletions()
         except OSError as error:
             raise Unavailable(f"{error.strerror or error}. {_NOT_UNDONE}") from error
-        for note in changes.notes:
+        for note in undo.notes:
             self.notice(note)
-        if changes.needs_snapshot:
+        if undo.needs_snapshot:
             raise Unavailable(_NOT_UNDONE)
         marker.unlink(missing_ok=True)
         return undone

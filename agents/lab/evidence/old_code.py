@@ -8,11 +8,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from ....state.project import Project
-from ..git import OWN_FOLDERS, TOOL_CACHES, git, project_files, split_paths
+from ..git import LEFT_OUT_FOLDERS, git, project_files, split_paths
 from ..judging.checks import Checks
 from ..judging.harness import is_test_file, reached_files
 
-_LEFT_ALONE = OWN_FOLDERS | TOOL_CACHES
 _ABSENT = "000000"
 _PLAIN_MODES = ("100644", "100755", _ABSENT)  # A view cannot take a symbolic link or a submodule.
 _REPRO_NAME = re.compile(r"(?<![a-z])repro(duc(er?|tion))?(?![a-z])")
@@ -82,7 +81,7 @@ class OldCode:
         return {
             path: old
             for path, (old, new) in modes.items()
-            if old in _PLAIN_MODES and new in _PLAIN_MODES and _LEFT_ALONE.isdisjoint(path.split("/"))
+            if old in _PLAIN_MODES and new in _PLAIN_MODES and LEFT_OUT_FOLDERS.isdisjoint(path.split("/"))
         }
 
     def _earlier_names(self, commit: str, paths: set[str]) -> dict[str, str]:
