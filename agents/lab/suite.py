@@ -49,18 +49,19 @@ def run_suite(
         traces = Traces(root, starting_folder(root, command), ending, console, launch.reports(), launch.written)
         runner, reading = read_run(traces, script, finished.exit_status, launch.invocations())
     if finished.timed_out and reading.state not in ("partial", "no-results"):
-        reading.state, reading.problem = "partial" if reading.results else "no-results", f"the command {ending}"
+        reading.state = "partial" if reading.results else "no-results"
+        reading.problem = f"the command {ending}"
     return SuiteRun(
-        command,
-        runner,
-        reading.state,
-        finished.exit_status,
-        finished.seconds,
-        reading.results,
-        reading.problem,
-        finished.timed_out,
-        printable(go.readable(finished.output)),
-        reading.names_passes,
+        command=command,
+        runner=runner,
+        state=reading.state,
+        exit_status=finished.exit_status,
+        seconds=finished.seconds,
+        results=reading.results,
+        problem=reading.problem,
+        timed_out=finished.timed_out,
+        output=printable(go.readable(finished.output)),
+        names_passes=reading.names_passes,
     )
 
 

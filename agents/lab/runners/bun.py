@@ -4,9 +4,9 @@ import re
 import shlex
 from dataclasses import replace
 
-from ....state.results import Result
+from ....state.results import Outcome, Result
 from . import junit
-from .interface import Outcome, Reading, Runner, Traces, count_of, failure
+from .interface import Reading, Runner, Traces, count_of, failure
 from .launch import Launch, dropping
 
 _FILE = re.compile(r"(?:::group::)?(\S.*\.[cm]?[jt]sx?):$")
@@ -68,9 +68,8 @@ def _read_console(text: str, traces: Traces) -> Reading:
     if not re.search(r"^Ran \d+ tests? across|^No tests found", text, re.M):
         reading.cut_short(f"bun printed no summary: the command {traces.ending}")
     summary = " ".join(re.findall(r"^ +\d+ \w+$", text, re.M))
-    counted: dict[Outcome, str] = {"passed": "pass", "skipped": "skip|todo"}
-    for outcome, words in counted.items():
-        reading.add_unnamed(outcome, count_of(words, summary) - sum(r.outcome == outcome for r in reading.results))
+    reading.fill_up("passed", count_of("pass", summary))
+    reading.fill_up("skipped", count_of("skip|todo", summary))
     return reading
 
 

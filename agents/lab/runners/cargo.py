@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ....state.results import Result
-from .interface import Outcome, Reading, Runner, Traces, count_of, failure
+from ....state.results import Outcome, Result
+from .interface import Reading, Runner, Traces, compile_failures, count_of, failure
 from .launch import Launch, dropping
 
 _TARGET = re.compile(r" +(?:Running (?:unittests )?(\S.*?) \((.*)\)|Doc-tests \S+)$")
-_RUNNING = re.compile(r"running (\d+) tests?$")
+_RUNNING = re.compile(r"running \d+ tests?$")
 _TEST = re.compile(
     r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok$|FAILED|ignored)?|(.+) --- (FAILED)$"
 )
 _OUTPUT = re.compile(r"---- (.+) stdout ----$")
 _RERUN = re.compile(r"to rerun pass `(?:-p \S+ )?--(lib|test|bin)(?: (\S+))?`")
 _DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)$")
-_COMPILE_ERROR = re.compile(r"^(error(?:\[E\d+\])?: .*)\n +--> (.+?):\d+:\d+\n(?:.+\n)*", re.M)
+_COMPILE_ERROR = re.compile(r"^(?P<message>error(?:\[E\d+\])?: .*)\n +--> (?P<file>.+?):\d+:\d+\n(?:.+\n)*", re.M)
 # A failed assert! with its own message looks like any panic, so it is the crashes that are recognised.
 _CRASH = re.compile(
     r"out of (bounds|range)|^called `|^attempt to |^not (yet )?implemented|^internal error|^explicit panic"
@@ -35,7 +35,6 @@ class _Target:
     """One test program's run."""
 
     file: str
-    planned: int
     outcomes: dict[str, Outcome | None] = field(default_factory=dict[str, Outcome | None])  # None while it runs.
     said: dict[str, list[str]] = field(default_factory=dict[str, list[str]])
     summary: str = ""
@@ -86,17 +85,13 @@ def read(traces: Traces) -> Reading | None:
         console.read(line)
     text = "\n".join(console.others) + "\n"
     if "error: could not compile" in text and not console.targets:
-        errors = {traces.relative(match[2]): match for match in reversed(list(_COMPILE_ERROR.finditer(text)))}
-        broken = [
-            failure(file, error[0], file, message=error[1], default="compile", is_test=False)
-            for file, error in sorted(errors.items())
-        ]
+        broken = compile_failures(_COMPILE_ERROR, text, traces)
         return Reading(broken, "partial", "the project does not compile, so no test ran")
     if not console.targets:
         return None
     reading = Reading()
     for target in console.targets:
-        _add_target(reading, target, traces)
+        reading.add(_read_target(target, traces))
     if console.stopped and not re.search(r"^error: \d+ targets? failed", text, re.M):
         reading.cut_short("cargo stopped at the first test program that failed")
     return reading
@@ -118,8 +113,8 @@ class _Console:
         elif target := _TARGET.match(line):
             source = self.sources.get(Path(target[2]).name, target[1]) if target[1] else ""
             self.file, self.said = source and self.traces.relative(source), None
-        elif self.said is None and (running := _RUNNING.match(line)):
-            self.begin(int(running[1]))
+        elif self.said is None and _RUNNING.match(line):
+            self.begin()
         elif self.targets and not self.targets[-1].summary:
             self.read_test_line(line, self.targets[-1])
         elif (rerun := _RERUN.search(line)) and self.targets:
@@ -129,8 +124,8 @@ class _Console:
         elif len(self.others) < 20_000:
             self.others.append(line)
 
-    def begin(self, planned: int) -> None:
-        self.targets.append(_Target(self.file, planned))
+    def begin(self) -> None:
+        self.targets.append(_Target(self.file))
         self.file, self.stopped = "", False
 
     def read_test_line(self, line: str, target: _Target) -> None:
@@ -155,7 +150,7 @@ class _Console:
         elif message.get("reason") == "compiler-message":
             self.others += message["message"]["rendered"].split("\n")
         elif "test_count" in message:
-            self.begin(message["test_count"])
+            self.begin()
         elif message.get("type") == "suite" and self.targets:
             self.targets[-1].summary = f"{message['passed']} passed; {message['ignored']} ignored"
         elif message.get("type") == "test" and self.targets:
@@ -163,16 +158,15 @@ class _Console:
             self.targets[-1].said[message["name"]] = message.get("stdout", "").split("\n")
 
 
-def _add_target(reading: Reading, target: _Target, traces: Traces) -> None:
-    results = list(_results(target, traces))
-    reading.results += results
+def _read_target(target: _Target, traces: Traces) -> Reading:
+    reading = Reading(list(_results(target, traces)))
     if not target.summary:
         if None not in target.outcomes.values():
             reading.results.append(traces.unfinished(target.file, target.file or None, is_test=False))
         reading.cut_short(f"{target.file or 'a test program'} never finished: the command {traces.ending}")
-    counted: dict[Outcome, str] = {"passed": "passed", "skipped": "ignored"}
-    for outcome, word in counted.items():
-        reading.add_unnamed(outcome, count_of(word, target.summary) - sum(r.outcome == outcome for r in results))
+    reading.fill_up("passed", count_of("passed", target.summary))
+    reading.fill_up("skipped", count_of("ignored", target.summary))
+    return reading
 
 
 def _results(target: _Target, traces: Traces) -> Iterator[Result]:

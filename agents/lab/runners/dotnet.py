@@ -5,13 +5,14 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from ....state.results import Result
-from .interface import Reading, Runner, Traces, failure
+from .interface import Reading, Runner, Traces, compile_failures, failure
 from .junit import elements
 from .launch import Launch
 
 _BUILD_ERROR = re.compile(
-    r"^ *(/.+?)(?:\(\d+,\d+\))? ?: (error (?:CS|FS|BC|NU|MSB|NETSDK)\d+: .*?)(?: \[/.*\])?$", re.M
+    r"^ *(?P<file>/.+?)(?:\(\d+,\d+\))? ?: (?P<message>error (?:CS|FS|BC|NU|MSB|NETSDK)\d+: .*?)(?: \[/.*\])?$", re.M
 )
+_ABORTED = re.compile(r"aborted|crashed|testhost", re.IGNORECASE)
 _SKIPPED = ("NotExecuted", "Inconclusive", "NotRunnable", "Pending")
 
 
@@ -22,33 +23,31 @@ def prepare(launch: Launch) -> None:
 
 def read(traces: Traces) -> Reading | None:
     reports = traces.reports_with(b"<TestRun")
-    errors = {traces.relative(match[1]): match for match in reversed(list(_BUILD_ERROR.finditer(traces.text)))}
+    errors = compile_failures(_BUILD_ERROR, traces.text, traces)
     if not reports and not errors:
         return None
     reading = Reading()
     for report in reports:
-        reading.add(read_report(report))
-    for file, error in sorted(errors.items()):
-        reading.results.append(failure(file, error[0], file, message=error[2], default="compile", is_test=False))
+        reading.add(_read_report(report))
+    if errors:
+        reading.results += errors
         reading.cut_short("the project does not build")
     return reading
 
 
-def read_report(report: Path) -> Reading:
+def _read_report(report: Path) -> Reading:
     reading = Reading()
-    runs: list[tuple[str, str, str, str, str]] = []
+    runs: list[list[str]] = []
     methods: dict[str, tuple[str, str]] = {}
     try:
         for tag, element, ancestors in elements(report):
             if tag == "UnitTestResult" and element.find("{*}InnerResults") is None:
                 error = (element.findtext(f".//{{*}}{part}", "") for part in ("Message", "StackTrace"))
                 names = (element.get(name, "") for name in ("testId", "testName", "outcome"))
-                runs.append((*names, *error))  # pyright: ignore[reportArgumentType]
+                runs.append([*names, *error])
             elif tag == "TestMethod":
                 methods[ancestors[-1].get("id", "")] = (element.get("className", ""), element.get("name", ""))
-            elif tag == "RunInfo" and re.search(
-                "(?i)aborted|crashed|testhost", said := element.findtext("{*}Text", "")
-            ):
+            elif tag == "RunInfo" and _ABORTED.search(said := element.findtext("{*}Text", "")):
                 reading.cut_short(f"the test run was aborted: {said.splitlines()[0]}")
             if len(ancestors) == 2:
                 del ancestors[-1][:1]  # Keeps memory flat, however long the report.

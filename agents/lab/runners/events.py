@@ -25,7 +25,9 @@ def read_events(path: Path, traces: Traces) -> Reading:
         elif "problem" in event:
             reading.cut_short(event["problem"])
         else:
-            planned, ended, error = event.get("planned", planned), "end" in event or ended, event.get("error", error)
+            planned = event.get("planned", planned)
+            error = event.get("error", error)
+            ended |= "end" in event
     for name, start in running.items():
         reading.results.append(traces.unfinished(name, start["file"], is_test=start.get("is_test", True)))
         reading.cut_short(f"{name} never finished: the command {traces.ending}")

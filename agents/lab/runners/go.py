@@ -7,8 +7,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ....state.results import Result
-from .interface import Outcome, Reading, Runner, Traces, failure
+from ....state.results import Outcome, Result
+from .interface import Reading, Runner, Traces, failure
 from .launch import Launch, dropping
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}

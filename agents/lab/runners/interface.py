@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
-from ....state.results import Category, Result, RunState
+from ....state.results import Category, Outcome, Result, RunState
 from ....state.text import clip, one_line, printable
 from ..categories import categorize
 from .launch import Launch
 from .wrappers import steps
-
-Outcome = Literal["passed", "failed", "skipped"]
 
 _STATES: tuple[RunState, ...] = ("complete", "failures-only", "run-error", "partial")
 _MANIFESTS = ("package.json", "pyproject.toml", "pytest.ini", "setup.py", "pom.xml", "build.gradle", "build.gradle.kts")
@@ -50,6 +47,10 @@ class Reading:
         """Tests that the output only counts."""
         self.results += [Result(f"(unnamed {outcome} test)", outcome)] * count
         self.names_passes &= count <= 0
+
+    def fill_up(self, outcome: Outcome, total: int) -> None:
+        """Add the tests that a summary's `total` counts beyond those that were named."""
+        self.add_unnamed(outcome, total - sum(result.outcome == outcome for result in self.results))
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,17 @@ def failure(
     detail = printable(clip(detail, 8 * _DETAIL_LIMIT)).strip("\n")
     message = one_line(printable(message).strip().partition("\n")[0] or headline(detail), 400)
     return Result(test, "failed", categorize(message, default), message, clip(detail, _DETAIL_LIMIT), file, is_test)
+
+
+def compile_failures(pattern: re.Pattern[str], text: str, traces: Traces) -> list[Result]:
+    """Each file's first error. `pattern` has the groups `file` and `message`."""
+    errors: dict[str, re.Match[str]] = {}
+    for error in pattern.finditer(text):
+        errors.setdefault(traces.relative(error["file"]), error)
+    return [
+        failure(file, error[0], file, message=error["message"], default="compile", is_test=False)
+        for file, error in sorted(errors.items())
+    ]
 
 
 def headline(detail: str) -> str:

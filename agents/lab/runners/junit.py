@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
-from ....state.results import Result
-from .interface import Outcome, Reading, Runner, Traces, failure, headline
+from ....state.results import Outcome, Result
+from .interface import Reading, Runner, Traces, failure, headline
 
 _ESCAPED_COLOUR = re.compile(r"#x1B\[[\d;]*m")
 _PYTEST_STAGE = re.compile(r'failed on (?:setup|teardown) with "')

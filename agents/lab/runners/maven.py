@@ -5,10 +5,12 @@ from pathlib import Path
 
 from ....state.results import Result
 from . import junit
-from .interface import Reading, Runner, Traces, failure
+from .interface import Reading, Runner, Traces, compile_failures
 from .launch import Launch
 
-_COMPILE_ERROR = re.compile(r"^\[ERROR\] (/.+?\.(?:java|kt|scala)):\[\d+,\d+\] (.*)(?:\n  .*)*", re.M)
+_COMPILE_ERROR = re.compile(
+    r"^\[ERROR\] (?P<file>/.+?\.(?:java|kt|scala)):\[\d+,\d+\] (?P<message>.*)(?:\n  .*)*", re.M
+)
 _CRASHED = re.compile(r"^\[ERROR\] Crashed tests:\n((?:\[ERROR\] [\w.$]+\n)+)", re.M)
 _GOAL_FAILED = re.compile(r"^\[ERROR\] Failed to execute goal (.*)", re.M)
 
@@ -28,9 +30,8 @@ def read(traces: Traces) -> Reading | None:
     if not is_maven and not any(report.parent.name == "surefire-reports" for report in reports):
         return None
     reading = read_reports(reports)
-    errors = {traces.relative(match[1]): match for match in _COMPILE_ERROR.finditer(text)}
-    for file, error in errors.items():
-        reading.results.append(failure(file, error[0], file, message=error[2], default="compile", is_test=False))
+    if errors := compile_failures(_COMPILE_ERROR, text, traces):
+        reading.results += errors
         reading.cut_short("the project does not compile")
     for name in dict.fromkeys(name for names in _CRASHED.findall(text) for name in names.split()[1::2]):
         reading.results.append(traces.unfinished(name, is_test=False))

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from ....state.results import Result
+from ....state.results import Outcome, Result
 from . import junit
 from .hooks import hook_python
-from .interface import Outcome, Reading, Runner, Traces, count_of, failure, headline
+from .interface import Reading, Runner, Traces, count_of, failure, headline
 
 _SUMMARY = re.compile(r"^=* ?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in [\d.]+ ?s(?:econds)?\b.*$", re.M)
 _CONFTEST = re.compile(r"^ImportError while loading conftest '(.+)'\.\n((?:.+\n?)*)", re.M)
@@ -90,10 +90,8 @@ def _read_console(text: str, traces: Traces) -> Reading:
         for path, name in _CULPRIT.findall(text):  # In the trace of a fatal signal.
             reading.results.append(traces.unfinished(f"{traces.relative(path)}::{name}", traces.relative(path)))
         return reading
-    counted: dict[Outcome, str] = {"passed": "x?passed", "skipped": "skipped|xfailed"}
-    for outcome, words in counted.items():
-        named = sum(result.outcome == outcome for result in reading.results)
-        reading.add_unnamed(outcome, count_of(words, summaries[-1]) - named)
+    reading.fill_up("passed", count_of("x?passed", summaries[-1]))
+    reading.fill_up("skipped", count_of("skipped|xfailed", summaries[-1]))
     if count_of("failed|errors?", summaries[-1]) and all(result.outcome != "failed" for result in reading.results):
         reading.cut_short("pytest counted failures without naming them")
     return reading

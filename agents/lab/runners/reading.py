@@ -11,7 +11,7 @@ from ....state.results import Result
 from ....state.text import one_line, printable
 from . import bun, cargo, dotnet, go, jest, junit, maven, node, pytest, tap, unittest, vitest
 from .events import read_events
-from .interface import Reading, Runner, Traces, failure
+from .interface import Reading, Runner, Traces, compile_failures
 from .wrappers import package_json, workspace_packages
 
 # The most telling signs first: a test's own output may look like one of the later formats.
@@ -21,7 +21,7 @@ RUNNERS: tuple[Runner, ...] = tuple(
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _TEST_SCRIPT = re.compile(r"\b(npm|pnpm|yarn|bun|make) +(run +)?test")
-_BUILD_ERROR = re.compile(r"^(\S+\.\w+)[(:]\d+(?:[,:]\d+)?\)?(?::| -) (?:fatal )?(error\b.*)", re.M)
+_BUILD_ERROR = re.compile(r"^(?P<file>\S+\.\w+)[(:]\d+(?:[,:]\d+)?\)?(?::| -) (?:fatal )?(?P<message>error\b.*)", re.M)
 _PACKAGE_PREFIX = re.compile(r"(\S+) test[\w:-]*: ?(.*)")  # From pnpm and bun.
 _PACKAGE_HEADING = re.compile(r"> (\S+)@\S+ test[\w:-]*$")  # From npm.
 
@@ -29,9 +29,8 @@ _PACKAGE_HEADING = re.compile(r"> (\S+)@\S+ test[\w:-]*$")  # From npm.
 def read_run(traces: Traces, script: str, exit_status: int, invocations: Sequence[Path] = ()) -> tuple[str, Reading]:
     """The runners' names and what they reported together. `invocations` are the folders that our hooks wrote."""
     found = [part for folder in invocations if (part := _read_invocation(folder, traces))]
-    found += _read_unrecorded(
-        traces, script, {name for name, reading in found if reading.results or not reading.problem}
-    )
+    heard = {name for name, reading in found if reading.results or not reading.problem}
+    found += _read_unrecorded(traces, script, heard)
     if not found:
         if named := [runner.name for runner in RUNNERS if runner.is_named_in(script) and runner is not tap.RUNNER]:
             unbuilt = _build_errors(traces) if exit_status else None
@@ -85,11 +84,7 @@ def _judge(whole: Reading, exit_status: int, ending: str) -> None:
 
 def _build_errors(traces: Traces) -> Reading | None:
     """A compiler that runs before the tests, as in `tsc && jest`."""
-    errors = {traces.relative(match[1]): match for match in reversed(list(_BUILD_ERROR.finditer(traces.text)))}
-    broken = [
-        failure(file, error[0], file, message=error[2], default="compile", is_test=False)
-        for file, error in sorted(errors.items())
-    ]
+    broken = compile_failures(_BUILD_ERROR, traces.text, traces)
     return Reading(broken, "partial", "the project does not compile, so no test ran") if broken else None
 
 

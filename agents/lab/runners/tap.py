@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from ....state.results import Result
-from .interface import Outcome, Reading, Runner, Traces, failure
+from ....state.results import Outcome, Result
+from .interface import Reading, Runner, Traces, failure
 
 _POINT = re.compile(r"( *)(not )?ok(?: +\d+)?(?: +-)?(?: +(.*?))??(?: +# *(?i:(skip|todo))\S*.*| +# time=.*)?$")
 _PLAN = re.compile(r"1\.\.(\d+)(?: *#.*)?$")
@@ -80,8 +80,9 @@ def parse(lines: Iterable[str]) -> Stream | None:
 
 def _add_point(points: list[Point], match: re.Match[str], comments: list[str]) -> Point:
     indent, failed, name, directive = match.groups()
-    outcome: Outcome = "skipped" if directive and (not failed or directive.lower() == "todo") else "passed"
-    outcome = "failed" if failed and outcome == "passed" else outcome
+    outcome: Outcome = "failed" if failed else "passed"
+    if directive and (not failed or directive.lower() == "todo"):
+        outcome = "skipped"
     point = Point(re.sub(r"\\([#\\])", r"\1", name or "test"), outcome, len(indent), comments if failed else [])
     # Subtests come before their parent's line.
     while points and points[-1].depth > point.depth:

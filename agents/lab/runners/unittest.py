@@ -4,7 +4,7 @@ import re
 
 from ....state.results import Result
 from .hooks import hook_python
-from .interface import Outcome, Reading, Runner, Traces, failure
+from .interface import Reading, Runner, Traces, failure
 
 _TEST = r"(\w+) \(([\w.]+)\)"
 _BEGINS = re.compile(rf"^{_TEST}(?=(?:\n.*?)? \.\.\. )", re.M)
@@ -54,9 +54,8 @@ def _add_counted(reading: Reading, summaries: list[tuple[str, str]]) -> None:
     unnamed = sum(int(ran) for ran, _ in summaries) - len(named)
     skips = sum(int(n) for _, line in summaries for n in re.findall(r"(?:skipped|expected failures)=(\d+)", line))
     skips = max(min(skips - sum(result.outcome == "skipped" for result in named), unnamed), 0)
-    counts: dict[Outcome, int] = {"passed": unnamed - skips, "skipped": skips}
-    for outcome, count in counts.items():
-        reading.add_unnamed(outcome, count)
+    reading.add_unnamed("passed", unnamed - skips)
+    reading.add_unnamed("skipped", skips)
 
 
 def _failure_to_start(text: str, traces: Traces) -> Reading | None:

@@ -176,3 +176,19 @@ def test_format(tmp_path, name):
         (tmp_path / file).write_text(text)
     reading = read_output(tmp_path / "console", reports=[tmp_path / file for file in reports])
     assert (reading.state, outcomes(reading)) == (state, expected)
+
+
+@pytest.mark.parametrize(
+    ("start", "error"),
+    [
+        ("[INFO] Scanning for projects...\n", "[ERROR] /project/A.java:[{line},1] {words}\n"),
+        ("", "/project/A.cs({line},1): error CS0103: {words}\n"),
+        ("error: could not compile\n", "error[E0425]: {words}\n --> src/a.rs:{line}:1\n\n"),
+    ],
+    ids=["maven", "dotnet", "cargo"],
+)
+def test_a_file_that_does_not_compile_is_known_by_its_first_error(tmp_path, start, error):
+    errors = [error.format(line=1, words="the cause"), error.format(line=2, words="a consequence")]
+    (tmp_path / "console").write_text(start + "".join(errors))
+    [failure] = read_output(tmp_path / "console").results
+    assert failure.message.endswith("the cause")
