@@ -72,6 +72,15 @@ def enclosing_ids(test: str) -> Iterator[str]:
     yield from reversed([test[: found.start()] for found in _ID_SEPARATOR.finditer(test)])
 
 
+def names_of(result: Result) -> tuple[str, ...]:
+    """Each name by which a target can mean this result."""
+    return (*enclosing_ids(result.id), result.file or "")
+
+
+def files_with_tests(run: SuiteRun | None) -> set[str]:
+    return {result.file for result in run.results if result.is_test and result.file} if run else set()
+
+
 def family(test: str) -> str:
     """What the cases of one test have in common: the id without its parameters and numbers."""
     return re.sub(r"\[.*|[0-9a-f-]*\d[0-9a-f-]*", "", test)

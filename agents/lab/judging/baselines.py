@@ -1,6 +1,5 @@
 """Remembers each test command's latest whole run, so that an unchanged tree is not tested twice."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -9,13 +8,12 @@ from pathlib import Path
 from ....state.baseline import Baseline, digest
 from ....state.errors import Unavailable
 from ....state.project import Project
-from ....state.redaction import Redactor
+from ....state.redaction import PLACEHOLDER, Redactor
 from ....state.results import Result, SuiteRun
 from ..containment.snapshot import fingerprint as current_fingerprint
 from ..runs import shows_nothing
 
 REDACTED = "[REDACTED:"
-_PLACEHOLDER = re.compile(r"\[REDACTED:[^\]]*\]")
 # Installed packages and services change without the tree changing.
 _KEEPS_FOR = timedelta(hours=12)
 
@@ -65,7 +63,7 @@ def redact_run(run: SuiteRun, redactor: Redactor) -> SuiteRun:
     def clean(result: Result) -> Result:
         if secret_in_ids and (hidden := redact(result.id)) != result.id:
             # Placeholders are numbered as they are met, and an id must be the same in every run.
-            result = replace(result, id=_PLACEHOLDER.sub(f"{REDACTED}{digest(result.id)[:6]}]", hidden))
+            result = replace(result, id=PLACEHOLDER.sub(f"{REDACTED}{digest(result.id)[:6]}]", hidden))
         if result.message or result.detail:
             result = replace(result, message=redact(result.message), detail=redact(result.detail))
         return result

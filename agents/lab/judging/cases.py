@@ -36,12 +36,9 @@ def siblings(tests: list[str], run: SuiteRun) -> list[str]:
 
 def _renewed_families(before: SuiteRun, after: SuiteRun) -> set[str]:
     """Those with new ids, no fewer cases and no more skips."""
-    old, new = (
-        Counter((family(each.id), each.outcome == "skipped") for each in run.results) for run in (before, after)
+    old_cases, new_cases = (Counter(family(each.id) for each in run.results) for run in (before, after))
+    old_skips, new_skips = (
+        Counter(family(each.id) for each in run.results if each.outcome == "skipped") for run in (before, after)
     )
-    return {
-        name
-        for name in map(family, by_id(after).keys() - by_id(before).keys())
-        if new[name, True] <= old[name, True]
-        and new[name, False] + new[name, True] >= old[name, False] + old[name, True]
-    }
+    renamed = map(family, by_id(after).keys() - by_id(before).keys())
+    return {name for name in renamed if new_cases[name] >= old_cases[name] and new_skips[name] <= old_skips[name]}

@@ -12,7 +12,7 @@ from ....state.findings import Observation
 from ....state.results import Result, SuiteRun
 from ....state.text import clip, one_line
 from ..containment.place import Command, View
-from ..runs import CANNOT_START, enclosing_ids, lists_passes, run_problem
+from ..runs import CANNOT_START, lists_passes, names_of, run_problem
 from ..suite import can_select, run_suite
 from .checks import Checks
 from .verdict import compare
@@ -99,7 +99,7 @@ def matching(run: SuiteRun, targets: Sequence[str]) -> dict[str, list[Result]]:
     wanted = set(targets)
     found: defaultdict[str, list[Result]] = defaultdict(list)
     for result in run.results:
-        for target in wanted.intersection((*enclosing_ids(result.id), result.file or "")):
+        for target in wanted.intersection(names_of(result)):
             found[target].append(result)
     return dict(found)
 

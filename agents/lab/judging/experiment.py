@@ -14,6 +14,7 @@ from ....state.findings import Observation
 from ....state.redaction import Redactor
 from ....state.results import SuiteRun
 from ..containment.place import Changes, Progress, Workshop
+from ..runs import files_with_tests
 from .check import CheckResult, failure_text
 from .checks import Checks
 from .confirmation import Confirmation
@@ -78,19 +79,17 @@ def run_experiment(
         if comparison.verdict == "worse":
             harm = findings(comparison.model_copy(update={"fixed": []}))
             output = failure_text(run, _OUTPUT, comparison.new_failures)
-            return Experiment(
-                "failed", sentence(["the edits mend the check but do harm", *harm]), output, command, observations
-            )
-        problem = comparison.problem
-        rest = [
-            f"the suite could not show whether anything gets worse ({problem})"
-            if problem
-            else "no other test gets worse"
-        ]
+            summary = sentence(["the edits mend the check but do harm", *harm])
+            return Experiment("failed", summary, output, command, observations)
+        if comparison.problem:
+            rest.append(f"the suite could not show whether anything gets worse ({comparison.problem})")
+        else:
+            rest.append("no other test gets worse")
 
     controls = _repeat(without)
     observations.append(controls[-1].observation)
-    failures, passes = [check.state != "passes" for check in (*tries, *controls)], [t.state == "passes" for t in trials]
+    failures = [check.state != "passes" for check in (*tries, *controls)]
+    passes = [check.state == "passes" for check in trials]
     if not all(failures) or not all(passes):
         summary = (
             f"The check is flaky: it failed {sum(failures)} of {len(failures)} times without the edits, "
@@ -126,8 +125,7 @@ def _whole_suite(without: Variant, edited: Variant) -> tuple[Comparison, SuiteRu
 def _indirectness(tree: Variant, original: Changes, edits: Changes, cited_file: str, first: CheckResult) -> list[str]:
     root = tree.workshop.project.root
     edited = [path for path in edits if edits[path] != original[path]]
-    tested = {test.file for test in first.run.results if test.is_test and test.file} if first.run else ()
-    check = {*split_change(root, tree.checks, original, edits, tested).old_tests}
+    check = {*split_change(root, tree.checks, original, edits, files_with_tests(first.run)).old_tests}
     scripts = command_scripts(root, tree.checks.repro_command or "").intersection(edited) - {"package.json"}
     check |= {script for script in scripts if checks_itself(original[script])}
     doubts = [f"but the edits touch the check itself ({some(sorted(check))})"] if check else []

@@ -77,8 +77,8 @@ def reached_files(root: Path, command: str) -> dict[str, bool]:
     for path, runs in _mentions(root, starting_folder(root, command), scripts_behind(root, command)):
         named = bool(_CHECK_NAME.search(PurePosixPath(path).name))
         if runs or named:
-            signs = [runs, named, not _SOURCE.fullmatch(path)]
-            reached[path] = reached.get(path, False) or sum(signs) > 1
+            is_sure = (runs and named) or not _SOURCE.fullmatch(path)
+            reached[path] = reached.get(path, False) or is_sure
     return reached
 
 

@@ -8,7 +8,7 @@ from ....state.results import SuiteRun
 from ....state.text import clip
 from ..changes.patch import unified_diff
 from ..containment.place import Changes
-from ..runs import Obstacles, by_id, family, lists_passes, restricted, run_problem
+from ..runs import Obstacles, by_id, family, files_with_tests, lists_passes, restricted, run_problem
 from .cases import following_cases, siblings
 from .check import CheckResult, failure_text, matching, target_state
 from .confirmation import QUICK_SUITE, Confirmation
@@ -33,10 +33,7 @@ class Hearing:
         self._unchanged = tree.overlaid(before, "without the change")
         self._reference = reference or (self._unchanged.suite() if tree.checks.test_command else None)
         self._after = contents(root, before)
-        tested = (
-            {test.file for test in self._reference.results if test.is_test and test.file} if self._reference else ()
-        )
-        self._split = split_change(root, tree.checks, before, self._after, tested)
+        self._split = split_change(root, tree.checks, before, self._after, files_with_tests(self._reference))
         self._on_old_tests = tree.overlaid(self._split.old_tests, "with the tests as they were")
         self._on_old_code = tree.overlaid(self._split.old_code, "without the fix")
         self._comparison = Comparison()
@@ -57,10 +54,9 @@ class Hearing:
         confirmation = Confirmation(reference, self._changed, self._unchanged)
         comparison, run = confirmation.settle(self._changed.suite(estimate=reference.seconds))
         self._comparison = self._following_cases(comparison, reference, run).joined(self._comparison)
-        if self._comparison.verdict != "worse" and self._split.old_tests:
-            self._weigh_test_edits(reference, run)
-        if self._comparison.verdict != "worse" and self._split.old_tests:
-            self._weigh_new_tests(reference, run)
+        for weigh in (self._weigh_test_edits, self._weigh_new_tests):
+            if self._split.old_tests and self._comparison.verdict != "worse":
+                weigh(reference, run)
         return self._conclude(run, run, repro, repro_passes and self._targets_pass(reference, run))
 
     def _weigh_repro(self, now: CheckResult) -> bool:
@@ -128,9 +124,8 @@ class Hearing:
         original = self._on_old_tests.suite(estimate=reference.seconds)
         self._require_former_cases(original)
         in_review = bool(self._split.weakened) and self._comparison.verdict == "improved"  # Whatever is found here.
-        confirmation = Confirmation(
-            original, self._changed, self._on_old_tests, not in_review, [*self._comparison.flaky]
-        )
+        flaky = list(self._comparison.flaky)
+        confirmation = Confirmation(original, self._changed, self._on_old_tests, check_gains=not in_review, flaky=flaky)
         edits = self._following_cases(confirmation.settle(run)[0], original, run)
         self._needs_edits += edits.fixed
         self._comparison = self._comparison.joined(edits.model_copy(update={"fixed": [], "revealed": []}))
@@ -153,8 +148,10 @@ class Hearing:
             control = self._on_old_code.suite(tried)
             if added and not control.results:  # Naming them can hide the very error that keeps them from loading.
                 control = self._on_old_code.suite(estimate=reference.seconds)
-            failing = _failing(control, tried) if added else compare(reference, control).new_failures
-            failing = [test for test in failing if added or test not in by_id(run)]
+            if added:
+                failing = _failing(control, tried)
+            else:  # Where passes are not listed, a new test shows only by failing.
+                failing = [test for test in compare(reference, control).new_failures if test not in by_id(run)]
             if failing and not self._comparison.fixed:  # The verdict hangs on them.
                 confirmation = Confirmation(control, self._changed, self._on_old_code)
                 confirmation.doubt(failing, gain=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ....state.baseline import WHOLE_RUN
 from ....state.results import SuiteRun
 from ....state.session import Verdict
-from ....state.text import one_line
+from ....state.text import first_few, one_line
 from .verdict import Comparison
 
 _NAMED = 4
@@ -39,8 +39,7 @@ def findings(comparison: Comparison) -> list[str]:
 
 
 def some(names: Sequence[str]) -> str:
-    shown = ", ".join(one_line(name, 120) for name in names[:_NAMED])
-    return shown + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+    return first_few([one_line(name, 120) for name in names], _NAMED)
 
 
 def sentence(clauses: Sequence[str]) -> str:

@@ -10,13 +10,14 @@ from ....state.session import Evidence, RootCause, Session
 from ....state.text import clip
 from ..changes.patch import unified_diff
 from ..containment.place import Changes
-from ..git import git
+from ..git import git, work_tree
 from .experiment import Experiment
+from .harness_edits import contents
 
 
 def patch_of(project: Project, edits: Changes, redactor: Redactor) -> str:
     """With less context where that leaves out a secret, since a patch with a placeholder in it does not apply."""
-    before = {path: file.read_bytes() if (file := project.root / path).is_file() else None for path in edits}
+    before = contents(project.root, edits)
     patches = [unified_diff(before, edits, _prefix(project), context) for context in (3, 1)]
     return next((patch for patch in patches if redactor.redact(patch) == patch), patches[0])
 
@@ -39,11 +40,11 @@ def edits_of(project: Project, patch: str) -> Changes | None:
             git(top, "apply", "--ignore-whitespace", "--unidiff-zero", input=data, env=alone)
         except (GsdError, ValueError, IndexError):  # A person may have edited the patch, or it points outside.
             return None
-        return {path: file.read_bytes() if (file := copy / path).is_file() else None for path in paths}
+        return contents(copy, paths)
 
 
 def _prefix(project: Project) -> str:
-    folder = project.root.relative_to(project.git_root or project.root)
+    folder = project.root.relative_to(work_tree(project))
     return f"{folder.as_posix()}/" if folder.parts else ""
 
 
@@ -59,10 +60,12 @@ def graded(cause: RootCause, experiment: Experiment) -> RootCause:
 def record_experiment(session: Session, cause: RootCause, experiment: Experiment) -> None:
     if experiment.result == "no-check":
         return
-    session.note(f"Experiment: {experiment.summary}")
-    with_edits = next(iter(experiment.observations[1:]), None)  # The run without them is on file already.
-    observation = with_edits and with_edits.model_copy(update={"excerpt": clip(with_edits.excerpt, 600)})
-    text = f"Experiment: {experiment.summary}" + " The run with the edits:" * bool(observation)
+    text, observation = f"Experiment: {experiment.summary}", None
+    session.note(text)
+    if len(experiment.observations) > 1:  # The first, without the edits, is on file already.
+        with_edits = experiment.observations[1]
+        observation = with_edits.model_copy(update={"excerpt": clip(with_edits.excerpt, 600)})
+        text += " The run with the edits:"
     session.evidence.append(Evidence(text=text, source="observed", observation=observation))
     if experiment.result == "failed":
         session.objections.append(f"{cause.claim} Refuted by experiment: {experiment.summary}")

@@ -17,16 +17,15 @@ def current_run(tree: Variant, saved: Baseline | None = None) -> Baseline:
     now = fingerprint(project)
     records = [record for record in (latest_record(project, command), saved) if record]
     reusable = next((record for record in records if is_current(record, now)), None)
-    if reusable and reusable.created > _STARTED:
-        record = reusable
-    elif reusable and _fails_as_before(tree, reusable):
-        tree.progress("Reusing the last run of the suite, since no file has changed")
-        record = reusable
-    else:
+    if not reusable:
         return fresh_run(tree)
-    if record is not records[0]:
-        save_record(project, command, record)
-    return record
+    if reusable.created <= _STARTED:
+        if not _fails_as_before(tree, reusable):
+            return fresh_run(tree)
+        tree.progress("Reusing the last run of the suite, since no file has changed")
+    if reusable is not records[0]:
+        save_record(project, command, reusable)
+    return reusable
 
 
 def fresh_run(tree: Variant) -> Baseline:

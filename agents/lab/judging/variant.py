@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 
 from ....state.redaction import Redactor
 from ....state.results import SuiteRun
-from ..containment.place import Changes, Progress, Workshop
+from ....state.text import plural
+from ..containment.place import Changes, Progress, View, Workshop
 from ..suite import can_select, run_suite
 from .baselines import REDACTED, redact_run
 from .check import CheckResult, run_check, run_repro
@@ -41,7 +42,7 @@ class Variant:
 
     def suite(self, only: Sequence[str] = (), *, estimate: float | None = None) -> SuiteRun:
         only = only if self.selects(only) else ()
-        what = f"{len(only)} test{'s' * (len(only) > 1)}" if only else "the whole suite"
+        what = plural(len(only), "test") if only else "the whole suite"
         command, timeout, network = self.checks.test_command or "", self.checks.timeout, self.checks.test_network
         with self._announced(what, estimate), self._view() as view:
             run = run_suite(view, command, timeout=timeout, only=only, network=network)
@@ -55,7 +56,7 @@ class Variant:
         with self._announced("the check"), self._view() as view:
             return self._redacted(run_check(view, self.checks, before))
 
-    def _view(self):
+    def _view(self) -> AbstractContextManager[View]:
         return self.workshop.view(self.changes, undo=self.undo, cancel=self.cancel)
 
     def _redacted(self, result: CheckResult) -> CheckResult:

@@ -12,9 +12,9 @@ from ....state.session import Verdict
 from ..runs import (
     Obstacles,
     by_id,
-    enclosing_ids,
     is_cut_short,
     lists_passes,
+    names_of,
     run_problem,
     scopes_of,
     stopped_at_failure,
@@ -128,8 +128,8 @@ class _Runs:
             return not run_problem(after) and not (lists_passes(after) and after.count("passed"))
         if run_problem(after):
             return stopped_at_failure(after) and is_cut_short(before) and after.count("passed") > before.count("passed")
-        tests = [sum(result.is_test for result in run.results) for run in (before, after)]
-        return tests[1] >= tests[0] and after.count("skipped") <= before.count("skipped")
+        had, has = (sum(result.is_test for result in run.results) for run in (before, after))
+        return has >= had and after.count("skipped") <= before.count("skipped")
 
     def _follow_obstacles(self, obstacles: Sequence[Result]) -> None:
         """A compile error is mended when the tests behind it run. A test file can also be deleted or skipped."""
@@ -161,7 +161,7 @@ class _Runs:
     @cached_property
     def _scopes_that_ran(self) -> set[str]:
         ran = [result for result in self.after.results if result.is_test and result.outcome != "skipped"]
-        return {scope for test in ran for scope in (*enclosing_ids(test.id), test.file or "", "")}
+        return {scope for test in ran for scope in (*names_of(test), "")}
 
 
 def _passes(run: SuiteRun) -> int:
