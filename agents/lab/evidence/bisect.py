@@ -126,7 +126,8 @@ class _Search:
     def _conclude(self, stretch: list[str]) -> Culprit:
         bad, good = stretch[0], stretch[-1]
         failing, passing = self._changes(bad), self._changes(good)
-        touched = [path for path in failing | passing if failing.get(path, ...) != passing.get(path, ...)]
+        alike = {path for path, _ in failing.items() & passing.items()}
+        touched = [path for path in failing | passing if path not in alike]
         if len(stretch) > 2:
             names = _some([commit[:7] or "the uncommitted changes" for commit in reversed(stretch[:-1])])
             note = f"The first bad commit is one of {names}: all but the last do not build. {good[:7]} passes."
@@ -137,7 +138,7 @@ class _Search:
             note = f"The check fails since {self._title(bad)} changed the check itself. The bug is in that change, "
             culprit = Culprit(note=note + "or is older than any commit that can run it.")
         else:
-            caveat = ", though not in the way it fails today" * (self.runs.trial(failing) == "differs")
+            caveat = ", though not in the way it fails today" if self.runs.trial(failing) == "differs" else ""
             culprit = Culprit(bad, self._diff(bad), f"The check first fails at {self._title(bad)}{caveat}.")
         return self._if_steady(failing, passing, culprit)
 

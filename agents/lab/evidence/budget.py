@@ -27,8 +27,9 @@ class Budget:
 
     @property
     def notes(self) -> list[str]:
-        skipped = f"No time was left for {', '.join(self._skipped)}. Raise --evidence-seconds."
-        return self._notes + [skipped] * bool(self._skipped)
+        if not self._skipped:
+            return list(self._notes)
+        return [*self._notes, f"No time was left for {', '.join(self._skipped)}. Raise --evidence-seconds."]
 
     def note(self, *lines: str) -> None:
         self._notes += [line for line in lines if line and line not in self._notes]

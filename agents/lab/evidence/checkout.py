@@ -15,46 +15,11 @@ from ..judging.harness import is_test_file
 from .outline import TOP_LEVEL, Function, outline
 
 SOURCE_LIMIT = 1_000_000
-SOURCE_ENDINGS = [
-    "py",
-    "pyx",
-    "js",
-    "jsx",
-    "mjs",
-    "cjs",
-    "ts",
-    "tsx",
-    "mts",
-    "cts",
-    "vue",
-    "svelte",
-    "java",
-    "kt",
-    "scala",
-    "groovy",
-    "cs",
-    "fs",
-    "vb",
-    "go",
-    "rs",
-    "c",
-    "cc",
-    "cpp",
-    "cxx",
-    "h",
-    "hpp",
-    "m",
-    "rb",
-    "php",
-    "swift",
-    "dart",
-    "ex",
-    "exs",
-    "lua",
-    "pl",
-    "sh",
-    "sql",
-]
+SOURCE_ENDINGS = (
+    *("py", "pyx", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte"),
+    *("java", "kt", "scala", "groovy", "cs", "fs", "vb", "go", "rs", "c", "cc", "cpp", "cxx", "h", "hpp", "m"),
+    *("rb", "php", "swift", "dart", "ex", "exs", "lua", "pl", "sh", "sql"),
+)
 
 _SOURCE = tuple(f".{ending}" for ending in SOURCE_ENDINGS)
 _NOT_OURS = re.compile(r"(^|/)(node_modules|vendor|third_party|site-packages|dist)/|\.min\.js$|\.d\.ts$")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
+from ....state import knowledge_base
 from ....state.errors import UsageError
 from ....state.project import Project
 from ....state.session import Symptoms
@@ -84,7 +85,7 @@ def _from_session(stored: Stored, entry: _Case | None) -> _Case:
 
 
 def _knowledge_base(project: Project) -> Iterator[tuple[str, _Case]]:
-    path = project.sessions_dir / "knowledge-base.md"
+    path = project.sessions_dir / knowledge_base.FILE_NAME
     try:
         text = read_text(path) + "\n"
     except UsageError:

@@ -43,7 +43,7 @@ class Function:
 class Statement:
     first: int
     last: int
-    checks: bool  # Whether it is an assertion.
+    is_assertion: bool
 
 
 def outline(file: str, lines: Sequence[str]) -> list[Function]:
@@ -61,10 +61,10 @@ def statements(function: Function, lines: Sequence[str]) -> list[Statement]:
     pending: list[ast.AST] = [tree] if tree else []
     while pending:
         node = pending.pop()
-        checks = _is_assertion(node)
-        if isinstance(node, ast.stmt) and (checks or not hasattr(node, "body")):
+        is_assertion = _is_assertion(node)
+        if isinstance(node, ast.stmt) and (is_assertion or not hasattr(node, "body")):
             shift = function.first - 2
-            found.append(Statement(node.lineno + shift, (node.end_lineno or node.lineno) + shift, checks))
+            found.append(Statement(node.lineno + shift, (node.end_lineno or node.lineno) + shift, is_assertion))
         else:
             pending += _inner_statements(node)
     return found
@@ -104,14 +104,17 @@ def _by_headers(file: str, lines: Sequence[str]) -> Iterator[Function]:
     for index, line in enumerate(lines):
         if len(line) > 300:  # Generated or minified.
             continue
-        name = _function_name(lines, index) if "(" in line or "def " in line or "=>" in line else None
-        kind = None if name else _TYPE.match(line)
-        if not (name or kind):
+        function = _function_name(lines, index) if "(" in line or "def " in line or "=>" in line else None
+        if not (name := function or _type_name(line)):
             continue
         last = _last_line(lines, index)
-        around = [*(outer for outer in around if outer[1] > index), (name or (kind[1] if kind else ""), last)]
-        if name:
+        around = [*((outer, end) for outer, end in around if end > index), (name, last)]
+        if function:
             yield Function(file, ".".join(outer for outer, _ in around), index + 1, last)
+
+
+def _type_name(line: str) -> str | None:
+    return header[1] if (header := _TYPE.match(line)) else None
 
 
 def _function_name(lines: Sequence[str], index: int) -> str | None:

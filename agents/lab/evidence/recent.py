@@ -63,16 +63,16 @@ def commit_edits(checkout: Checkout, commit: str) -> dict[Function, Edit]:
 def _uncommitted(checkout: Checkout) -> dict[str, list[_Hunk]]:
     new = split_paths(git(checkout.project.root, "ls-files", "-z", "--others", "--exclude-standard"))
     sources = [file for file in new if is_source(file)]
-    whole = {file: [(0, 0, 1, len(checkout.lines(file)))] for file in sources if len(sources) <= _MOST_FILES}
-    return _hunks(checkout, "diff", "HEAD") | whole
+    files = _hunks(checkout, "diff", "HEAD")
+    if len(sources) <= _MOST_FILES:
+        files |= {file: [(0, 0, 1, len(checkout.lines(file)))] for file in sources}
+    return files
 
 
 def _hunks(checkout: Checkout, *command: str, among: list[str] | None = None) -> dict[str, list[_Hunk]]:
     root = checkout.project.root
     if among is None:
-        among = [
-            file for file in split_paths(git(root, *command, "--name-only", "-z", "--relative")) if is_source(file)
-        ]
+        among = list(filter(is_source, split_paths(git(root, *command, "--name-only", "-z", "--relative"))))
     if not 0 < len(among) <= _MOST_FILES:
         return {}
     env = {"GIT_LITERAL_PATHSPECS": "1", "GIT_CONFIG_PARAMETERS": "'core.quotePath=false'"}
@@ -107,7 +107,8 @@ def _moved(line: int, hunks: list[_Hunk]) -> int:
     """Where a line is after a later change."""
     shift = 0
     for old, old_length, new, new_length in hunks:
-        if line < old + (not old_length):
+        first_moved = old if old_length else old + 1  # A hunk that only adds names the line above it.
+        if line < first_moved:
             break
         if line < old + old_length:
             return new

@@ -60,10 +60,12 @@ def from_coverage(
         # A function may take a rare path only because of what its caller gave it.
         points += _CALLS_RARE * max((rarest.get(name, 0) for name in callees), default=0) / top
         # Faults seldom live in an entry point that only passes its arguments on.
-        points += _PASSES_ON * (function.short_name in called and not _branches(checkout, function))
-        points += _PRIVATE * bool(re.match(r"_[^_]", function.short_name))
+        if function.short_name in called and not _branches(checkout, function):
+            points += _PASSES_ON
+        if re.match(r"_[^_]", function.short_name):
+            points += _PRIVATE
         who = f"{entry.failures} of {len(failures)} failures" if len(failures) > 1 else "the failure"
-        others = f"; {entry.fewest_passing:.0f} of {compared} passing tests take its rarest path" * bool(compared)
+        others = f"; {entry.fewest_passing:.0f} of {compared} passing tests take its rarest path" if compared else ""
         yield Sign(function, points, f"run by {who}{others}", entry.lines)
 
 
@@ -73,8 +75,10 @@ def from_shape(
     """Faults live where decisions are made, and in the file that the test's file is named after."""
     tested = {_TEST_AFFIX.sub("", PurePosixPath(failure.file).stem) for failure in failures if failure.file}
     for function in functions:
-        namesake = PurePosixPath(function.file).stem.strip("_") in tested
-        yield Sign(function, weight * (_BRANCHES * math.log(1 + _branches(checkout, function)) + _NAMESAKE * namesake))
+        points = _BRANCHES * math.log(1 + _branches(checkout, function))
+        if PurePosixPath(function.file).stem.strip("_") in tested:
+            points += _NAMESAKE
+        yield Sign(function, weight * points)
 
 
 def _branches(checkout: Checkout, function: Function) -> int:
@@ -146,25 +150,25 @@ def from_test_names(
 def from_symptom(
     checkout: Checkout, functions: Collection[Function], symptom: Symptom, weight: float
 ) -> Iterator[Sign]:
+    if not symptom.words:
+        return
     yield from _from_matches(matches(checkout, functions, dict.fromkeys(symptom.words, 1)), weight, "the symptom")
     named = {"".join(found) for found in _IDENTIFIER.findall(symptom.prose)}
-    for function in functions if symptom.words else ():
+    for function in functions:
         if function.short_name in named:
             yield Sign(function, _NAMED, "named in the symptom")
         for number, line in checkout.own_lines(function).items():
-            if quoted := next(
-                (text for text in _SENTENCE.findall(line) if len(text) > 12 and text in symptom.prose), ""
-            ):
-                yield Sign(function, _QUOTED, f'holds the message "{one_line(quoted, 60)}"', {number: 0.5})
+            if quoted := [text for text in _SENTENCE.findall(line) if len(text) > 12 and text in symptom.prose]:
+                yield Sign(function, _QUOTED, f'holds the message "{one_line(quoted[0], 60)}"', {number: 0.5})
                 break
 
 
 def from_calls(checkout: Checkout, functions: Collection[Function], failures: Sequence[Failure]) -> Iterator[Sign]:
     """Stands in for coverage: what the failing tests' source calls, and what those functions call."""
-    points: Counter[str] = Counter()
+    points: dict[str, float] = {}
     for failure in failures:
         for name, share in called_names(failure, checkout).items():
-            points[name] = max(points[name], share)  # pyright: ignore[reportArgumentType]
+            points[name] = max(points.get(name, 0), share)
     direct = {function: points[function.short_name] for function in functions if function.short_name in points}
     onward: dict[str, tuple[float, Function]] = {}
     for function in sorted(direct, key=direct.__getitem__):

@@ -86,6 +86,6 @@ def _split_at_last_assertion(failure: Failure, checkout: Checkout) -> tuple[list
     start = len(steps) - 1
     while start > 0 and taken[-1] and taken[start - 1] == taken[-1]:  # A statement may span several lines.
         start -= 1
-    while start > 0 and not ((statement := taken[start - 1]) and statement.checks):
+    while start > 0 and not ((statement := taken[start - 1]) and statement.is_assertion):
         start -= 1
     return steps[:start], steps[start:]

@@ -1,7 +1,7 @@
 """Ranks functions by all that is held against them."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -92,9 +92,8 @@ def _without_coverage(checkout: Checkout, case: Case) -> Iterator[Sign]:
         *signs.from_symptom(checkout, functions, symptom, 1.5 if traced else 5),
     ]
     yield from found
-    yield from signs.from_shape(
-        checkout, {sign.function for sign in found}, tests, 1.7 * bool(tests and not in_product)
-    )
+    shape_weight = 1.7 if tests and not in_product else 0
+    yield from signs.from_shape(checkout, {sign.function for sign in found}, tests, shape_weight)
     yield from _from_changes(case, functions)
 
 
@@ -105,13 +104,15 @@ def _from_changes(case: Case, functions: set[Function]) -> Iterator[Sign]:
 
 
 def _handicap(function: Function) -> float:
-    return _TEST_CODE * (not is_product(function.file)) + _TOP_LEVEL * (function.name == TOP_LEVEL)
+    points = 0 if is_product(function.file) else _TEST_CODE
+    return points + _TOP_LEVEL if function.name == TOP_LEVEL else points
 
 
 def _suspect(function: Function, held: Sequence[Sign], share: float) -> Suspect:
-    votes: Counter[int] = Counter()
+    votes: defaultdict[int, float] = defaultdict(float)
     for sign in held:
-        votes.update(sign.lines)  # pyright: ignore[reportArgumentType, reportCallIssue]
+        for number, vote in sign.lines.items():
+            votes[number] += vote
     line = max(sorted(votes), key=votes.__getitem__, default=function.first)
     # The first sign says why the function is a candidate at all; a later one must add something.
     reasons = [sign.reason for sign in held if sign.reason and (sign is held[0] or sign.points >= 0.4)]

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ....state.results import Result, SuiteRun
+from ....state.text import first_few
 from ..judging.check import matching
-from ..runs import enclosing_ids, lists_passes, run_problem
+from ..runs import enclosing_ids, lists_passes, names_of, run_problem
 from .checkout import Checkout, is_product
 from .failure import Failure, title_of
 from .outline import Function
@@ -23,8 +24,11 @@ _TELLING = 0.3  # A weaker match anywhere in the project leaves the failing test
 def spelled_out(targets: Sequence[str], run: SuiteRun) -> tuple[str, ...]:
     """`targets`, with a test's bare name replaced by the ids of the failing tests that have it."""
     known = matching(run, targets)
-    ids = {name: [result.id for result in run.failures if title_of(result.id) == name] for name in targets}
-    return tuple(test for name in targets for test in (name not in known and ids[name]) or [name])
+    tests: list[str] = []
+    for name in targets:
+        namesakes = [result.id for result in run.failures if title_of(result.id) == name]
+        tests += namesakes if namesakes and name not in known else [name]
+    return tuple(tests)
 
 
 def doubts_about(targets: Sequence[str], run: SuiteRun) -> list[str]:
@@ -38,18 +42,19 @@ def doubts_about(targets: Sequence[str], run: SuiteRun) -> list[str]:
         for name, seen in outcomes.items()
         if "failed" not in seen
     ]
-    return doubts + [f"Failing: {some_ids(run.failures)}."] * bool(doubts and run.failures)
+    if doubts and run.failures:
+        doubts.append(f"Failing: {some_ids(run.failures)}.")
+    return doubts
 
 
 def some_ids(results: Sequence[Result]) -> str:
-    more = f" and {len(results) - 3} more" if len(results) > 3 else ""
-    return ", ".join(result.id for result in results[:3]) + more
+    return first_few([result.id for result in results], 3)
 
 
 def named_by(targets: Sequence[str], failed: Sequence[Result]) -> list[Result]:
     """The failures that `targets` name, or those that kept the named tests from running."""
     wanted = set(targets)
-    named = [result for result in failed if wanted.intersection((*enclosing_ids(result.id), result.file or ""))]
+    named = [result for result in failed if wanted.intersection(names_of(result))]
     around = {scope for target in targets for scope in enclosing_ids(target)}
     obstacles = [result for result in failed if not result.is_test]
     return (
@@ -106,9 +111,8 @@ def _mentions(text: str, name: str) -> bool:
 def _by_words(failures: Sequence[Failure], symptom: Symptom, checkout: Checkout) -> list[Failure]:
     shared = [_shared_words(failure, symptom, checkout) for failure in failures]
     # A parametrised test counts once, however many of its cases fail.
-    spread = Counter(
-        term for _, term in {(f.title, t) for f, words in zip(failures, shared, strict=True) for t in words}
-    )
+    uses = {(failure.title, term) for failure, words in zip(failures, shared, strict=True) for term in words}
+    spread = Counter(term for _, term in uses)
     if max((sum(words.values()) for words in shared), default=0) < _ENOUGH:
         return []
     scores = [sum(weight / math.sqrt(spread[term]) for term, weight in words.items()) for words in shared]
@@ -126,4 +130,5 @@ def _shared_words(failure: Failure, symptom: Symptom, checkout: Checkout) -> dic
     files = {frame.file for trace in failure.traces for frame in trace.frames[:1] if not is_product(frame.file)}
     name = terms(" ".join(re.sub(r"^[^:]*/", "", each) for each in (failure.test or "", *files)))
     rest = terms("\n".join(around))
-    return {term: (term in name) + (term in rest) / 2 for term in symptom.words if term in name or term in rest}
+    weights = {term: (1 if term in name else 0) + (0.5 if term in rest else 0) for term in symptom.words}
+    return {term: weight for term, weight in weights.items() if weight}

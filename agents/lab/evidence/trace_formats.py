@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ....state.text import one_line, printable
 from .checkout import SOURCE_ENDINGS
@@ -26,6 +26,15 @@ class PrintedFrame:
 class PrintedTrace:
     error: str = ""
     frames: list[PrintedFrame] = field(default_factory=list[PrintedFrame])  # Outermost first.
+
+
+class _Block(NamedTuple):
+    """A run of frames, with the other lines around it."""
+
+    order: Order
+    before: list[str]
+    frames: list[PrintedFrame]
+    within: list[str]
 
 
 _ENDING = rf"\.(?:{'|'.join(SOURCE_ENDINGS)})"
@@ -84,11 +93,12 @@ def parse_traces(text: str) -> list[PrintedTrace]:
     traces: list[PrintedTrace] = []
     chain = 0  # Where the latest chain starts in `traces`.
     wrappers: list[str] = []  # .NET names a chain's exceptions together, ahead of their frames.
-    for order, before, frames, within, after in _blocks(_lines(text)):
+    for (order, before, frames, within), after in _blocks(_lines(text)):
         if order == "outermost first":
             trace = PrintedTrace(_python_error(within, after), frames)
         elif order == "alone":
-            trace = PrintedTrace(one_line(" ".join(within + after[:1] * within[0].endswith(":"))), frames)
+            message = after[:1] if within[0].endswith(":") else []
+            trace = PrintedTrace(one_line(" ".join(within + message)), frames)
         elif traces and "stack backtrace:" in "".join(before):  # Rust's, of the panic just above.
             traces[-1].frames = frames[::-1]
             continue
@@ -116,27 +126,28 @@ def _lines(text: str) -> list[str]:
     return lines
 
 
-def _blocks(lines: Sequence[str]) -> Iterator[tuple[Order, list[str], list[PrintedFrame], list[str], list[str]]]:
-    """Each run of frames, with the lines before it, within it and after it."""
-    block: tuple[Order, list[str], list[PrintedFrame], list[str]] | None = None
+def _blocks(lines: Sequence[str]) -> Iterator[tuple[_Block, list[str]]]:
+    """Each block, with the lines after it."""
+    block: _Block | None = None
     gap: list[str] = []
     for line in lines:
         order, frame = _frame(line, gap[-1] if gap else "")
         # In a Python trace, a place in a quoted line or a message is not a frame.
-        quoted = order == "alone" and block and block[0] == "outermost first" and line.startswith(("  ", "E ", ">"))
+        in_python = block and block.order == "outermost first"
+        quoted = in_python and order == "alone" and line.startswith(("  ", "E ", ">"))
         if not frame or quoted:
             gap.append(line)
             continue
-        if block and block[0] == order and not _separates(order, gap):
-            block[2].append(frame)
-            block[3].extend(gap)
+        if block and block.order == order and not _separates(order, gap):
+            block.frames.append(frame)
+            block.within.extend(gap)
         else:
             if block:
-                yield *block, gap
-            block = (order, gap, [frame], [line] if order == "alone" else [])
+                yield block, gap
+            block = _Block(order, gap, [frame], [line] if order == "alone" else [])
         gap = []
     if block:
-        yield *block, gap
+        yield block, gap
 
 
 def _separates(order: Order, gap: Sequence[str]) -> bool:
@@ -146,7 +157,9 @@ def _separates(order: Order, gap: Sequence[str]) -> bool:
 
 
 def _frame(line: str, previous: str) -> tuple[Order, PrintedFrame | None]:
-    for order, pattern in _FORMATS if _MAY_BE_FRAME.search(line) else ():
+    if not _MAY_BE_FRAME.search(line):
+        return "alone", None
+    for order, pattern in _FORMATS:
         if not (found := pattern.search(line)):
             continue
         parts = {name: value or "" for name, value in found.groupdict().items()}

@@ -36,14 +36,14 @@ def stem(word: str) -> str:
     return re.sub(r"(?<=..)([^ls\d])\1$", r"\1", _SUFFIX.sub("", word.lower()))
 
 
-_EMPTY = frozenset(map(stem, _EMPTY_WORDS.split()))
+_EMPTY_STEMS = frozenset(map(stem, _EMPTY_WORDS.split()))
 
 
 @functools.lru_cache(maxsize=50_000)
 def _terms_of(word: str) -> tuple[str, ...]:
     parts = _PART.findall(word)
     stems = (stem(part) for part in {*parts, "".join(parts)} if len(part) > 2 or not part.isascii())
-    return tuple(sorted(term for term in stems if term not in _EMPTY))
+    return tuple(sorted(term for term in stems if term not in _EMPTY_STEMS))
 
 
 def terms(text: str) -> Counter[str]:
@@ -80,12 +80,16 @@ def _presence(checkout: Checkout, function: Function, wanted: Iterable[str]) -> 
     name = terms("" if function.name == TOP_LEVEL else function.short_name)
     place = terms(f"{os.path.splitext(function.file)[0]} {function.name.rpartition('.')[0]}")
     damping = 0.5 + body.total() / 100  # A long function has many words by chance.
-    return {
-        term: body[term] / (body[term] + damping)
-        + (_IN_NAME / math.sqrt(len(name)) if term in name else _IN_PLACE * (term in place))
-        for term in wanted
-        if term in body or term in name or term in place
-    }
+    presence: dict[str, float] = {}
+    for term in wanted:
+        weight = body[term] / (body[term] + damping)
+        if term in name:
+            weight += _IN_NAME / math.sqrt(len(name))
+        elif term in place:
+            weight += _IN_PLACE
+        if weight:
+            presence[term] = weight
+    return presence
 
 
 def best_files(checkout: Checkout, files: Iterable[str], wanted: Iterable[str]) -> list[str]:

@@ -46,9 +46,8 @@ def pytest_collection_modifyitems(items: list[Any]) -> Iterator[None]:
 
     def remoteness(place: int) -> tuple[bool, int]:
         after = bisect.bisect_left(places, place)
-        return _file(items[place]) not in files, min(
-            abs(place - near) for near in places[max(after - 1, 0) : after + 1]
-        )
+        distance = min(abs(place - near) for near in places[max(after - 1, 0) : after + 1])
+        return _file(items[place]) not in files, distance
 
     if places:
         ordered = [items[place] for place in sorted(range(len(items)), key=remoteness)]

@@ -22,7 +22,8 @@ _EXPLAINERS = ("/_pytest/assertion/", "/_pytest/_io/", "/unittest/util.py", "/pp
 _UNSEEN = "<unseen>"
 
 # What each piece of code is to a test and to a whole program: by its id, since hashing a code object is slow.
-_KNOWN: tuple[dict[int, str | None], dict[int, str | None]] = ({}, {})
+_KNOWN_IN_TESTS: dict[int, str | None] = {}
+_KNOWN_IN_PROGRAM: dict[int, str | None] = {}
 _CODES: list[CodeType] = []  # Keeps those ids from being reused.
 
 
@@ -69,7 +70,7 @@ class Tracer:
         """`test_function` is None for a whole program."""
         self._sources = sources
         self._test_function = test_function
-        self._files = _KNOWN[test_function is None]
+        self._files = _KNOWN_IN_PROGRAM if test_function is None else _KNOWN_IN_TESTS
         self._taken: dict[int, _Taken] = {}
         self._steps = [(0, self._taken)]
         self._blind = False

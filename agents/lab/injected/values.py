@@ -131,7 +131,9 @@ class _Brief(reprlib.Repr):
             return "{...}"
         items = itertools.islice(x.items(), _MAX_ITEMS)
         shown = [f"{self.repr1(key, level - 1)}: {self.repr1(item, level - 1)}" for key, item in items]
-        return "{" + ", ".join(shown + ["..."] * (len(x) > _MAX_ITEMS)) + "}"
+        if len(x) > _MAX_ITEMS:
+            shown.append("...")
+        return "{" + ", ".join(shown) + "}"
 
     def repr_instance(self, x: object, level: int) -> str:
         kind = type(x)

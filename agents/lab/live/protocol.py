@@ -15,7 +15,7 @@ class Breakpoint:
     file: str  # Relative to the project.
     source: bytes
     line: int
-    expressions: Sequence[str]  # None at all asks for the local variables.
+    expressions: Sequence[str]  # With none, the local variables are shown.
     condition: str | None
 
 

@@ -69,8 +69,8 @@ def inspect_python(view: View, command: Command, at: Breakpoint) -> Inspection:
         missed and f"A hit could not be recorded ({missed}).",
         "" if hits or missed else _why_no_hit(replace(at, line=stop.line), events, finished),
         problem and f"The condition {problem}, which counts as false.",
-        f"Only the first {MOST_HITS} hits are shown; a condition can pick later ones." * (len(hits) > MOST_HITS),
-        f"The command was stopped after {command.timeout:g} s." * finished.timed_out,
+        f"Only the first {MOST_HITS} hits are shown; a condition can pick later ones." if len(hits) > MOST_HITS else "",
+        f"The command was stopped after {command.timeout:g} s." if finished.timed_out else "",
     ]
     return Inspection(hits[:MOST_HITS], finished, " ".join(filter(None, notes)))
 
