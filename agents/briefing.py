@@ -14,7 +14,7 @@ from .tools.desk import Desk
 from .tools.files import list_files
 
 LONGEST_VALUE = 12_000
-MOST_EVIDENCE = 60
+FIRST_EVIDENCE, LAST_EVIDENCE = 10, 50  # The first entries are the instruments'; the last are the freshest.
 LONGEST_FILE_LIST = 1_200
 MOST_TEST_FILES = 15
 
@@ -24,8 +24,8 @@ def brief(desk: Desk, role: Role, task: str, session: Session) -> str:
     if role.name == "debugger":
         session = session.model_copy(update={"root_cause": None})
     shown = map_strings(session, lambda text: clip(desk.redactor.redact(text), LONGEST_VALUE))
-    if len(shown.evidence) > MOST_EVIDENCE:  # The first are the instruments'; the last are the freshest.
-        shown.evidence = [*shown.evidence[:10], *shown.evidence[10 - MOST_EVIDENCE :]]
+    if len(shown.evidence) > FIRST_EVIDENCE + LAST_EVIDENCE:
+        shown.evidence = [*shown.evidence[:FIRST_EVIDENCE], *shown.evidence[-LAST_EVIDENCE:]]
     files = _files(desk)
     test_files = _test_files(desk, session) if role.name == "fixer" and not desk.checks.targets else []
     text = render(

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import cast
 
 from .model.protocol import ToolCall, ToolResult
 from .roles import EDITING
@@ -47,5 +46,5 @@ class Headway:
 
 def _signature(call: ToolCall) -> tuple[str, str]:
     """A new reason or time limit does not make a call new."""
-    given = cast(dict[str, object], call.input) if isinstance(call.input, dict) else {}
-    return call.name, json.dumps({key: given[key] for key in sorted(given) if key not in ("reason", "timeout_s")})
+    given = {key: value for key, value in call.arguments.items() if key not in ("reason", "timeout_s")}
+    return call.name, json.dumps(given, sort_keys=True)

@@ -14,7 +14,8 @@ from .events import AgentSaid, Notice, Spent, ToolUsed, Working
 from .headway import Headway
 from .model.protocol import AgentId, ContextOverflow, Listener, Model, Reply, ToolCall, ToolResult
 from .roles import EDITING, Role
-from .tools.desk import Desk, Refusal
+from .tools.desk import Desk
+from .tools.refusal import Refusal
 from .window import Window
 
 _SUBJECTS = ("command", "pattern", "path", "glob", "tests", "file")
@@ -56,7 +57,7 @@ class Agent:
                 return Stuck(f"The {self.role.name} {reason}.")
             last_turn = self.window.nearly_full(reply.context_tokens, results)
             results = self.window.fit_results(reply.context_tokens, results)
-            text = self._save_state() if last_turn else f"{self._nudge(reply, headway)}\n{self._news()}".strip()
+            text = self._ask_to_save_state() if last_turn else f"{self._nudge(reply, headway)}\n{self._news()}".strip()
 
     def _begin_turn(self) -> None:
         if self.desk.cancel.is_set():
@@ -108,7 +109,7 @@ class Agent:
             return phrase("results.no_call", endings=[tool.name for tool in self.role.ends_with])
         return phrase("results.repeating") if headway.doubtful else ""
 
-    def _save_state(self) -> str:
+    def _ask_to_save_state(self) -> str:
         return phrase("results.save_state", can_record="checkpoint" in self.role.tools)
 
     def _news(self) -> str:
@@ -119,8 +120,7 @@ class Agent:
         return self._cleaned(phrase("results.eliminated", hypotheses=news)) if news else ""
 
     def _announce(self, call: ToolCall, error: str = "") -> None:
-        given = cast(dict[str, object], call.input) if isinstance(call.input, dict) else {}
-        subject = next((given[key] for key in _SUBJECTS if given.get(key)), "")
+        subject = next((value for key in _SUBJECTS if (value := call.arguments.get(key))), "")
         words = " ".join(map(str, cast(list[object], subject))) if isinstance(subject, list) else str(subject)
         self.desk.emit(ToolUsed(str(self.id), one_line(call.name, 60), one_line(self._cleaned(words)), error))
 

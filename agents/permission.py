@@ -5,13 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+Approval = Literal["yes", "always", "no"]
+
 
 @dataclass
 class Permission:
     contained: bool  # Commands run in a sandbox with no network.
     network: bool
     always: bool
-    ask: Callable[[str], Literal["yes", "always", "no"]] | None
+    ask: Callable[[str], Approval] | None
     _approved: set[str] = field(default_factory=set[str])
     _lock: threading.Lock = field(default_factory=threading.Lock)
 

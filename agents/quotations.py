@@ -9,8 +9,9 @@ from ..state.text import clip
 from .lab.evidence.failure import title_of
 from .lab.evidence.outline import outline
 from .tools import paths
-from .tools.desk import Desk, Refusal
+from .tools.desk import Desk
 from .tools.files import excerpt
+from .tools.refusal import Refusal
 
 MOST_PLACES = 4
 STRONG_SCORE = 0.2  # With a top suspect below this, the ranking is little more than a match of words.
@@ -83,13 +84,15 @@ def _both_ends(desk: Desk, file: str) -> list[Span]:
 
 
 def _target_test(desk: Desk) -> list[Span]:
-    for test in desk.checks.targets[:1]:
-        # pytest's ids start with the file, and unittest's with the module.
-        file = test.partition("::")[0] if "::" in test else "/".join(test.split(".")[:-2]) + ".py"
-        with suppress(*_UNREADABLE):
-            named = [each for each in outline(file, _lines(desk, file)) if each.short_name == title_of(test)]
-            in_its_class = [each for each in named if each.name in test.replace("::", ".")]
-            return [Span(file, each.first, each.last) for each in (in_its_class or named)[:1]]
+    if not desk.checks.targets:
+        return []
+    test = desk.checks.targets[0]
+    # pytest's ids start with the file, and unittest's with the module.
+    file = test.partition("::")[0] if "::" in test else "/".join(test.split(".")[:-2]) + ".py"
+    with suppress(*_UNREADABLE):
+        named = [each for each in outline(file, _lines(desk, file)) if each.short_name == title_of(test)]
+        in_its_class = [each for each in named if each.name in test.replace("::", ".")]
+        return [Span(file, each.first, each.last) for each in (in_its_class or named)[:1]]
     return []
 
 
@@ -101,4 +104,4 @@ def _joined(spans: list[Span]) -> list[Span]:
             joined[-1] = joined[-1]._replace(last=max(span.last, joined[-1].last))
         else:
             joined.append(span)
-    return sorted(joined, key=lambda whole: [whole.holds(span) for span in spans].index(True))
+    return list(dict.fromkeys(whole for span in spans for whole in joined if whole.holds(span)))

@@ -7,10 +7,11 @@ from typing import Any
 from ..prompts.render import render
 from .model.protocol import RoleName, ToolSpec
 from .tools.commands import inspect, run_command, run_tests, try_patch
-from .tools.conclusions import checkpoint, give_up, give_verdict, report_root_cause, submit_fix
+from .tools.conclusions import checkpoint, give_up, give_verdict, submit_fix
 from .tools.edits import edit_file, write_file
 from .tools.files import list_files, read_file
 from .tools.notes import record_evidence, record_hypothesis
+from .tools.root_cause import report_root_cause
 from .tools.search import search
 from .tools.tool import Tool
 

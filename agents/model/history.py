@@ -87,7 +87,10 @@ def _result_block(result: ToolResult) -> Json:
     block: Json = {"type": "tool_result", "tool_use_id": result.call_id}
     if result.text.strip():
         block["content"] = result.text
-    return {"content": "error"} | block | {"is_error": True} if result.is_error else block  # An error cannot be empty.
+    if result.is_error:
+        block.setdefault("content", "error")  # An error cannot be empty.
+        block["is_error"] = True
+    return block
 
 
 def _returnable(block: Json) -> bool:

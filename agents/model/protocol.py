@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, cast
 
 from ...state.errors import Unavailable
 from ...state.session import Usage
@@ -32,6 +32,11 @@ class ToolCall:
     id: str
     name: str
     input: object  # As the model wrote it; not yet validated.
+
+    @property
+    def arguments(self) -> Mapping[str, object]:
+        """The input, or nothing if the model wrote no object."""
+        return cast(dict[str, object], self.input) if isinstance(self.input, dict) else {}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Tools that run things."""
 
 import json
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -10,17 +9,18 @@ from ...prompts.render import phrase
 from ...state.findings import Observation
 from ...state.text import TEXT_LIMIT, clip
 from ..lab import live
-from ..lab.containment.place import Changes, Command, Finished, View
+from ..lab.containment.place import Changes, Command, View
 from ..lab.judging.check import run_check
 from ..lab.judging.proposal import edits_of
 from ..lab.suite import run_suite
 from . import paths
-from .desk import Desk, Refusal
+from .desk import Desk
 from .edits import Edit, proposed
+from .refusal import Refusal
 from .tool import Text, tool
 
 DEFAULT_SECONDS = 120
-EXCERPT = 800
+LONGEST_EXCERPT = 800
 MOST_SCRATCH_FILES = 200
 
 
@@ -40,7 +40,9 @@ class RunCommand(BaseModel):
 def run_command(desk: Desk, given: RunCommand) -> str:
     command = permitted(desk, given.command, given.timeout_s)
     with desk.view(undo=given.command not in _given_commands(desk)) as view:
-        return _observed(desk, given.command, view.run(command))
+        finished = view.run(command)
+    _remember(desk, given.command, finished.exit_status, finished.output)
+    return phrase("results.command", finished=finished)
 
 
 class RunTests(BaseModel):
@@ -104,11 +106,12 @@ def _claimed_edits(desk: Desk) -> Changes:
 def permitted(desk: Desk, text: str, seconds: float | None = None) -> Command:
     """A model's command, if it may run. The session's own commands always may, and keep their network."""
     given = _given_commands(desk)
-    if text not in given and not desk.permission.allows(text):
+    if text in given:
+        return Command(text, seconds or desk.checks.timeout, network=given[text])
+    if not desk.permission.allows(text):
         raise Refusal("not_approved", own_commands=list(given))
     limit = min(seconds, max(desk.checks.timeout, DEFAULT_SECONDS)) if seconds else DEFAULT_SECONDS
-    command = Command(text, limit, network=desk.permission.network)
-    return replace(command, network=given[text], timeout=seconds or desk.checks.timeout) if text in given else command
+    return Command(text, limit, network=desk.permission.network)
 
 
 def _given_commands(desk: Desk) -> dict[str, bool]:
@@ -138,11 +141,6 @@ def _scratch_files(view: View) -> Changes:
     }
 
 
-def _observed(desk: Desk, command: str, finished: Finished) -> str:
-    _remember(desk, command, finished.exit_status, finished.output)
-    return phrase("results.command", finished=finished)
-
-
 def _remember(desk: Desk, command: str, exit_status: int, output: str) -> None:
-    excerpt = clip(desk.redactor.redact(output).strip(), EXCERPT)
+    excerpt = clip(desk.redactor.redact(output).strip(), LONGEST_EXCERPT)
     desk.observations[command] = Observation(command=command, exit_status=exit_status, excerpt=excerpt)

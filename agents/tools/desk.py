@@ -1,11 +1,9 @@
 """Everything that one agent's tools may reach."""
 
 import threading
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
-from ...prompts.render import phrase
 from ...state.findings import Observation
 from ...state.redaction import Redactor
 from ...state.store import OpenSession
@@ -14,13 +12,6 @@ from ..lab.changes.change import Change
 from ..lab.containment.place import View, Workshop
 from ..lab.judging.checks import Checks
 from ..permission import Permission
-
-
-class Refusal(Exception):
-    """A call that is turned down, in the words of a macro in `prompts/refusals.j2`."""
-
-    def __init__(self, macro: str, /, **values: object) -> None:
-        super().__init__(phrase(f"refusals.{macro}", **values))
 
 
 @dataclass
@@ -43,6 +34,5 @@ class Desk:
     def view(self, *, undo: bool = True) -> AbstractContextManager[View]:
         return nullcontext(self.kept_view) if self.kept_view else self.workshop.view(undo=undo, cancel=self.cancel)
 
-    @property
-    def progress(self) -> Callable[[str], None]:
-        return lambda text: self.emit(Working(text))
+    def progress(self, text: str) -> None:
+        self.emit(Working(text))

@@ -8,7 +8,8 @@ from ...prompts.render import phrase
 from ...state.text import Decoded, decode
 from ..lab.containment.place import View
 from . import paths
-from .desk import Desk, Refusal
+from .desk import Desk
+from .refusal import Refusal
 from .replace import replace_all, replace_once
 from .tool import Text, tool
 

@@ -5,7 +5,8 @@ from pydantic import BaseModel
 from ...prompts.render import phrase
 from ..lab.git import project_files
 from . import paths
-from .desk import Desk, Refusal
+from .desk import Desk
+from .refusal import Refusal
 from .tool import Text, tool
 
 MOST_FILES = 300

@@ -1,20 +1,17 @@
 """Tools that write to the debug file. What they record is on disk before the next request."""
 
 import re
-from typing import Annotated
 
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel
 
 from ...prompts.render import phrase
 from ...state.session import Evidence, Hypothesis, HypothesisState, Session
 from ..events import EvidenceRecorded, HypothesisRecorded
 from . import paths
 from .desk import Desk
-from .tool import tool
+from .tool import Note, tool
 
-Note = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8_000)]
-
-_LOCATION = re.compile(r"(?P<path>.+?)(?::(?P<line>\d{1,9})(?P<rest>[-–,: ].*)?)?", re.DOTALL)
+_LOCATION = re.compile(r"(?P<path>.+?)(?::(?P<line>\d{1,9})(?:[-–,: ].*)?)?", re.DOTALL)
 
 
 class RecordHypothesis(BaseModel):

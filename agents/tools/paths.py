@@ -8,7 +8,7 @@ from ...state.project import Project
 from ...state.text import TEXT_LIMIT, Decoded, decode, is_binary, with_lf
 from ..lab.containment.place import View
 from ..lab.git import project_files
-from .desk import Refusal
+from .refusal import Refusal
 
 
 def inside(project: Project, path: str) -> str:

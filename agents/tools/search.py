@@ -19,8 +19,9 @@ from ..lab.containment.environment import clean_environment
 from ..lab.containment.place import View
 from ..lab.git import git, split_paths
 from . import paths
-from .desk import Desk, Refusal
+from .desk import Desk
 from .files import narrowed
+from .refusal import Refusal
 from .tool import tool
 
 MOST_MATCHES = 100

@@ -10,9 +10,11 @@ from pydantic.json_schema import GenerateJsonSchema
 from ...prompts.render import phrase
 from ..endings import Ending
 from ..model.protocol import ToolSpec
-from .desk import Desk, Refusal
+from .desk import Desk
+from .refusal import Refusal
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Note = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8_000)]
 Input = TypeVar("Input", bound=BaseModel)
 
 
