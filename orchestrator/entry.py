@@ -20,15 +20,13 @@ from ..state.project import Project
 from ..state.redaction import Redactor, map_strings
 from ..state.session import Session, Symptoms
 from ..state.store import OpenSession, SessionStore
-from ..state.text import TEXT_LIMIT, one_line, printable, size_in_words
+from ..state.text import TEXT_LIMIT, first_few, one_line, printable, size_in_words
 from .outcome import Outcome, next_command
-from .session import ageing, intake, pending
+from .session import intake, opening
 from .session.flow import advance
-from .session.questions import recall_secrets
-from .session.replies import agrees
 from .session.run import Run, Stop
 from .session.team import Team
-from .session.trust import adopt_checks, given_checks
+from .session.trust import given_checks
 from .settings import Settings
 from .user import Nobody, OneAtATime, User
 
@@ -81,7 +79,7 @@ class Orchestrator:
                 with record.edit() as session:
                     session.mode = self.settings.mode
             self.on_event(SessionOpened(record.session.slug, record.file, resumed=True))
-            return self._conduct(record, partial(_catch_up, answer=answer))
+            return self._conduct(record, partial(opening.catch_up, answer=answer))
 
     def evidence(self, description: str = "", symptoms: Symptoms | None = None) -> Findings:
         """Run the instruments alone. No session starts and no model is called."""
@@ -126,16 +124,18 @@ class Orchestrator:
             raise UsageError("--faster-than needs a --repro-command to time.")
         self._check_settings()
         if active := [each.session.slug for each in self._store.listing(brief=True).sessions]:
-            self.on_event(Notice(f"Active sessions: {_some(active)}. To resume one: gsd debug continue SLUG"))
+            self.on_event(Notice(f"Active sessions: {first_few(active, 5)}. To resume one: gsd debug continue SLUG"))
         if not self.project.git_dir:
-            self.on_event(Notice("This is not a git repository. Recent changes, bisect and commits need git.", True))
+            self.on_event(
+                Notice("This is not a git repository. Recent changes, bisect and commits need git.", warning=True)
+            )
         with self._store.create(session) as record:
             self.on_event(SessionOpened(record.session.slug, record.file, resumed=False))
-            return self._conduct(record, partial(_set_out, prepare=prepare))
+            return self._conduct(record, partial(opening.set_out, prepare=prepare))
 
     def _workshop(self, user: User, secrets: dict[str, str]) -> AbstractContextManager[Workshop]:
         def confirm_undo(files: Sequence[str]) -> bool:
-            return user.confirm(f"These changed while a command ran: {_some(files)}. Undo that?", default=True)
+            return user.confirm(f"These changed while a command ran: {first_few(files, 5)}. Undo that?", default=True)
 
         return open_workshop(
             self.project,
@@ -179,35 +179,6 @@ class Orchestrator:
         )
 
 
-def _set_out(run: Run, prepare: Callable[[Run], None]) -> None:
-    pending.recover(run)
-    adopt_checks(run)
-    if run.checks.test_command and not run.settings.test_command:
-        run.tell(f"Detected the test command: {run.checks.test_command}")
-    prepare(run)
-
-
-def _catch_up(run: Run, answer: str | None) -> None:
-    """Bring a saved session up to date with the project as it is now."""
-    checkpoint = run.session.checkpoint
-    run.given = (checkpoint, answer) if checkpoint and answer is not None else None
-    pending.recover(run)
-    if checkpoint and checkpoint.subject == "fix" and answer is not None and agrees(answer):
-        return  # All that is left is to close the session, so nothing more is measured or written.
-    moved = ageing.mark_stale(run)
-    adopt_checks(run)
-    session, settings = run.session, run.settings
-    if session.kind != "loop" and session.status in ("investigating", "hypothesis_formed") and not checkpoint:
-        measured = session.suspects or any(each.source == "observed" for each in session.evidence)
-        if moved or not measured or settings.failing or settings.repro_command or settings.good or settings.junit:
-            recall_secrets(run)
-            intake.gather(run)
-
-
 def _check_size(name: str, text: str) -> None:
     if len(text) >= TEXT_LIMIT:
         raise UsageError(f"The text given as {name} is too large: the limit is {size_in_words(TEXT_LIMIT)}.")
-
-
-def _some(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

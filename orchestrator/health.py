@@ -24,6 +24,7 @@ from ..state.files import DRAFT_PATTERN
 from ..state.project import Project
 from ..state.session import Session
 from ..state.store import SessionStore, Stored
+from ..state.text import plural
 from .closing import close_sessions
 from .outcome import continue_command
 from .readiness import SetUpCheck, check_set_up
@@ -129,8 +130,8 @@ class _Examination:
         return any(os.path.lexists(folder / path) for folder in (self._project.root, work_tree(self._project)))
 
     def _file_away(self, stored: Stored) -> None:
-        for error in close_sessions(self._project, [stored.file], abandoned=stored.session.abandoned).skipped:
-            raise error
+        if errors := close_sessions(self._project, [stored.file], abandoned=stored.session.abandoned).skipped:
+            raise errors[0]
 
     def _changes(self) -> Iterator[Finding]:
         try:
@@ -148,9 +149,8 @@ class _Examination:
             message = f"An interrupted run left a half-made, unjudged change to {files}."
             return self._mendable(Finding(code="half-made", slug=change.slug, message=message), change.revert)
         session = next((stored.session for stored in self._active if stored.session.slug == change.slug), None)
-        if self._store.in_use(change.slug) or any(
-            Path(file).stem == change.slug for file, _ in self._listing.unreadable
-        ):
+        unreadable = {Path(file).stem for file, _ in self._listing.unreadable}
+        if self._store.in_use(change.slug) or change.slug in unreadable:
             return None
         if not session:
             message = f"A change to {files} still waits for a session that has ended. The files stay as they are."
@@ -203,7 +203,7 @@ def _cited(session: Session) -> list[str]:
 def _in_words(age: timedelta) -> str:
     spans = ((age.days, "day"), (age.seconds // 3600, "hour"), (age.seconds // 60, "minute"))
     count, unit = next((span for span in spans if span[0] > 0), (max(age.seconds, 0), "second"))
-    return f"{count} {unit}{'s' * (count != 1)}"
+    return plural(count, unit)
 
 
 def _is_older(path: Path, age: timedelta) -> bool:

@@ -1,8 +1,9 @@
 """The seam for the person. The flow asks one question at a time, not always from the main thread."""
 
 import threading
-from typing import Literal, Protocol
+from typing import Protocol
 
+from ..agents.permission import Approval
 from ..state.session import Checkpoint
 
 
@@ -24,7 +25,7 @@ class User(Protocol):
         """
         ...
 
-    def approve(self, command: str) -> Literal["yes", "always", "no"]:
+    def approve(self, command: str) -> Approval:
         """Whether a command from a model or a debug file may run."""
         ...
 
@@ -42,7 +43,7 @@ class Nobody:
     def answer(self, checkpoint: Checkpoint) -> str | None:
         return None
 
-    def approve(self, command: str) -> Literal["yes", "always", "no"]:
+    def approve(self, command: str) -> Approval:
         return "no"
 
     def confirm(self, question: str, *, default: bool) -> bool:
@@ -65,7 +66,7 @@ class OneAtATime:
         with self._turn:
             return self._user.answer(checkpoint)
 
-    def approve(self, command: str) -> Literal["yes", "always", "no"]:
+    def approve(self, command: str) -> Approval:
         with self._turn:
             return self._user.approve(command)
 

@@ -41,8 +41,10 @@ def is_debug_command(words: Sequence[str]) -> bool:
 def with_help_as_a_flag(arguments: Sequence[str]) -> list[str]:
     """`gsd help debug` and `gsd debug help`, which must not start a session about "help"."""
     match arguments:
-        case ["help", *words] | [*words, "help"] if arguments[0] == "help" or words in (["debug"], ["loop"]):
+        case ["help", *words]:
             return [*words, "--help"]
+        case ["debug" | "loop" as command, "help"]:
+            return [command, "--help"]
         case _:
             return list(arguments)
 

@@ -9,7 +9,8 @@ from ..settings import Settings
 from .commands import COMMANDS, is_debug_command
 from .debug_continue import resume
 from .debug_list import print_sessions
-from .options import EVERY_SETTING, Presentation, Sectioned, with_presentation, with_settings
+from .options import EVERY_SETTING, Sectioned, with_settings
+from .presentation import Presentation, with_presentation
 from .prose import read_description, with_symptoms
 from .run import can_prompt, run_session
 from .terminal import interrupts

@@ -10,7 +10,8 @@ from ...state.project import Project
 from ...state.store import SessionStore
 from ..configuration import variable_name
 from ..settings import Settings
-from .options import EVERY_SETTING, Option, Presentation, Sectioned, with_presentation, with_settings
+from .options import EVERY_SETTING, Option, Sectioned, with_settings
+from .presentation import Presentation, with_presentation
 from .prose import read_prose
 from .run import run_session
 from .slugs import complete_slug

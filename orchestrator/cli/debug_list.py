@@ -27,7 +27,8 @@ def print_sessions(project: Project, *, with_closed: bool = False, as_json: bool
         output.print_json([SessionRow.of(stored.session, stored.file) for stored in found.sessions])
     else:
         show(listing(active, "Active Debug Sessions:") if active else [line("No active debug sessions.")], wrap=False)
-        show([BLANK, *listing(closed, "Closed Debug Sessions:", numbered=False)] if closed else [], wrap=False)
+        if closed:
+            show([BLANK, *listing(closed, "Closed Debug Sessions:", numbered=False)], wrap=False)
     for file, why in found.unreadable:
         output.warn(why if file in why else f"{file} cannot be read: {why}")
     return [session.slug for session in active]

@@ -9,7 +9,7 @@ from ...state.errors import Exit
 from ...state.project import Project
 from ...state.store import SessionStore
 from ..outcome import SessionSummary
-from .options import Presentation, report_options
+from .presentation import Presentation, report_options
 from .run import write_reports
 from .slugs import complete_slug
 from .terminal import output

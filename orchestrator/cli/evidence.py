@@ -9,7 +9,8 @@ from ...state.errors import Exit
 from ...state.project import Project
 from ...state.session import Symptoms
 from ..settings import Settings
-from .options import BUG, COMMANDS, EVIDENCE, TESTS, Presentation, Sectioned, with_presentation, with_settings
+from .options import BUG, COMMANDS, EVIDENCE, TESTS, Sectioned, with_settings
+from .presentation import Presentation, with_presentation
 from .prose import read_description, with_symptoms
 from .run import orchestrator, write_reports
 from .terminal import output

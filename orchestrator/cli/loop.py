@@ -19,17 +19,15 @@ from ..loop.baselining import Suite, why_empty
 from ..loop.report import LoopReport
 from ..loop.text import Plan, categories, caveats, comparison_text, totals
 from ..settings import Settings
-from .options import COMMANDS, FIXING, MODEL, TESTS, Presentation, Sectioned, with_presentation, with_settings
+from .options import COMMANDS, FIXING, MODEL, TESTS, Sectioned, with_settings
+from .presentation import Presentation, with_presentation
 from .terminal import interrupts, output
 from .terminal.display import Display
 
 _SUITE = (*TESTS, "sandbox")
 _WORSE = 1
 _BLOCK = 2  # The status with which a hook stops a commit, or hands its standard error to a coding assistant.
-_TRACES = 4_000
-
-# So that one set of options serves every step of a script.
-_never_prompts = click.option("--no-input", "--yes", is_flag=True, expose_value=False, hidden=True)
+_TRACE_CHARACTERS = 4_000
 
 
 class _Guard(Sectioned):
@@ -56,7 +54,6 @@ def command() -> None:
 @command.command(cls=Sectioned)
 @with_settings(*_SUITE)
 @output.json_option
-@_never_prompts
 def baseline(project: Project, settings: Settings, as_json: bool) -> None:
     """Run the suite and save every test's outcome."""
     with _suite(project, settings) as suite:
@@ -72,13 +69,13 @@ def baseline(project: Project, settings: Settings, as_json: bool) -> None:
     if unexplained:
         raise Unavailable(f"The baseline is saved, but this run cannot be believed: {why_empty(run)}")
     if not as_json:
-        output.say(f"Saved {project.relative(baseline_path(project))}." + " Next: gsd loop plan" * bool(saved.failed))
+        onward = " Next: gsd loop plan" if saved.failed else ""
+        output.say(f"Saved {project.relative(baseline_path(project))}.{onward}")
 
 
 @command.command(cls=Sectioned)
 @with_settings(*_SUITE, "category_order")
 @output.json_option
-@_never_prompts
 def plan(project: Project, settings: Settings, as_json: bool) -> None:
     """List the baseline's failures in the order to fix them.
 
@@ -101,7 +98,6 @@ def plan(project: Project, settings: Settings, as_json: bool) -> None:
 @command.command(cls=Sectioned)
 @with_settings(*_SUITE)
 @output.json_option
-@_never_prompts
 def compare(project: Project, settings: Settings, as_json: bool) -> None:
     """Run the suite and compare it with the baseline.
 
@@ -120,7 +116,6 @@ def compare(project: Project, settings: Settings, as_json: bool) -> None:
 @command.command(cls=_Guard)
 @with_settings(*_SUITE)
 @output.json_option
-@_never_prompts
 def guard(project: Project, settings: Settings, as_json: bool) -> None:
     """Fail if the suite is worse than the baseline; for hooks.
 
@@ -132,7 +127,7 @@ def guard(project: Project, settings: Settings, as_json: bool) -> None:
     if comparison.verdict == "worse":
         output.note(comparison_text(saved.run, run, comparison.model_copy(update={"fixed": []})))
         if comparison.new_failures:
-            output.note("\n" + failure_text(run, _TRACES, comparison.new_failures))
+            output.note("\n" + failure_text(run, _TRACE_CHARACTERS, comparison.new_failures))
     elif comparison.flaky:
         output.warn(f"flaky, and not counted: {', '.join(comparison.flaky)}")
     if as_json:
@@ -143,7 +138,6 @@ def guard(project: Project, settings: Settings, as_json: bool) -> None:
 @command.command(cls=Sectioned)
 @with_settings(*_SUITE)
 @output.json_option
-@_never_prompts
 def report(project: Project, settings: Settings, as_json: bool) -> None:
     """Print the Debug Loop Report: the baseline, the latest loop's iterations, and the suite now."""
     saved = _saved(project)

@@ -1,15 +1,12 @@
-"""The options that commands share.
+"""The settings as options, and help that lists options by section.
 
 @click.command(cls=Sectioned)
 @with_settings(*TESTS, *FIXING, *MODEL, *COMMANDS)   # passes `project` and `settings`
-@with_presentation                                   # passes `presentation`
-def command(project, settings, presentation): ...
+def command(project, settings): ...
 """
 
 import functools
-import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +15,7 @@ import click
 from ...state.errors import UsageError
 from ...state.project import Project
 from ..configuration import FIELDS, ROLE_SETTINGS, choices, flag_name, kinds, load_settings
-from .terminal.output import json_option, warn
+from .terminal.output import warn
 
 Callback = Callable[..., Any]
 
@@ -72,16 +69,6 @@ HELP: dict[str, dict[str, tuple[str, str]]] = {
 }
 SESSION, TESTS, BUG, EVIDENCE, FIXING, MODEL, COMMANDS = (tuple(section) for section in HELP.values())
 EVERY_SETTING = tuple(name for section in HELP.values() for name in section)
-
-
-@dataclass(frozen=True)
-class Presentation:
-    """How a run talks to its user and gives its result."""
-
-    as_json: bool = False
-    no_input: bool = False
-    report: Path | None = None
-    sarif: Path | None = None
 
 
 class Option(click.Option):
@@ -140,7 +127,7 @@ def _setting_option(name: str) -> Callable[[Callback], Callback]:
         attributes["type"] = click.Path(readable=False)
     elif words := choices(name):
         attributes["shell_complete"] = functools.partial(_complete_choice, words)
-    if default := default_in_words(name):
+    if default := _default_in_words(name):
         meaning += f" Default: {default}."
     return click.option(flag_name(name), name, cls=Option, section=section, help=meaning, **attributes)
 
@@ -149,42 +136,6 @@ def _complete_choice(words: list[str], _context: click.Context, _option: click.P
     return [word for word in words if word.startswith(start)]
 
 
-def default_in_words(name: str) -> str:
+def _default_in_words(name: str) -> str:
     default = FIELDS[name].default
     return ",".join(default) if tuple in kinds(name) else str(default or "")
-
-
-def writable(flag: str, path: Path) -> Path:
-    """Found out now, and not after the run has been paid for."""
-    path = Path(os.path.expanduser(path)).absolute()
-    nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
-    if path.is_dir() or not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
-        raise UsageError(f"{flag} cannot be written to {path}.")
-    return path
-
-
-def _writable(_context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    return path and writable(option.opts[0], path)
-
-
-def report_options(command: Callback) -> Callback:
-    """Add `--report` and `--sarif`."""
-    for flag, meaning in (
-        ("--sarif", "Write the root cause and the suspects as SARIF."),
-        ("--report", "Write a markdown report, or one self-contained page if the name ends in .html."),
-    ):
-        path = click.Path(path_type=Path, readable=False)
-        command = click.option(flag, cls=Option, metavar="FILE", type=path, callback=_writable, help=meaning)(command)
-    return command
-
-
-def with_presentation(command: Callback) -> Callback:
-    """Add `--json`, `--no-input`, `--report` and `--sarif`. The command gets `presentation` in their place."""
-
-    @functools.wraps(command)
-    def wrapper(*, as_json: bool, no_input: bool, report: Path | None, sarif: Path | None, **values: Any) -> Any:
-        return command(presentation=Presentation(as_json, no_input, report, sarif), **values)
-
-    meaning = "Never prompt. The default when standard input is not a terminal."
-    no_input = click.option("--no-input", cls=Option, is_flag=True, envvar="GSD_NO_INPUT", help=meaning)
-    return no_input(json_option(report_options(wrapper)))

@@ -7,9 +7,8 @@ from pydantic import BaseModel
 
 from ...state.errors import Locked, UsageError
 from ...state.project import Project
-from ...state.session import Session
 from ...state.store import SessionStore, Stored
-from ..handoff.plan import write_plan
+from ..handoff.plan import mark_planned, write_plan
 from .slugs import complete_slug
 from .terminal import output
 
@@ -40,18 +39,10 @@ def command(slug: str | None, gaps: bool, as_json: bool) -> None:
             output.say(f"Wrote the plan for {session.slug}: {plan}")
             if stored.active:
                 with suppress(Locked), store.open(stored.file) as record, record.edit() as draft:
-                    _mark_planned(draft, plan)
+                    mark_planned(draft, plan)
         written.append(WrittenPlan(slug=session.slug, plan=plan))
     if as_json:
         output.print_json(written)
-
-
-def _mark_planned(session: Session, plan: str) -> None:
-    session.plan = plan
-    if session.status in ("root_cause_found", "fix_proposed"):
-        session.status, session.next_action = "fix_proposed", f"Carry out {plan}"
-    if session.checkpoint and session.checkpoint.kind == "root-cause":
-        session.checkpoint = None
 
 
 def _awaiting_a_fix(store: SessionStore) -> list[Stored]:

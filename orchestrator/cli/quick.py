@@ -4,7 +4,8 @@ import click
 
 from ...state.project import Project
 from ..settings import Settings
-from .options import BUG, COMMANDS, FIXING, MODEL, TESTS, Presentation, Sectioned, with_presentation, with_settings
+from .options import BUG, COMMANDS, FIXING, MODEL, TESTS, Sectioned, with_settings
+from .presentation import Presentation, with_presentation
 from .prose import read_description
 from .run import run_session
 

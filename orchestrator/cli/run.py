@@ -18,7 +18,7 @@ from ..configuration import ROLE_SETTINGS, flag_name
 from ..outcome import Outcome, SessionSummary
 from ..settings import Settings
 from ..user import Nobody
-from .options import Presentation, writable
+from .presentation import Presentation, writable
 from .terminal import interrupts, output
 from .terminal.display import Display
 

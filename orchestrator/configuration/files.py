@@ -26,7 +26,7 @@ def from_pyproject(root: Path) -> list[Given]:
 
 
 def from_gsd_toml(root: Path) -> list[Given]:
-    path = next((path for path in root.glob("[gG][sS][dD].[tT][oO][mM][lL]")), None)
+    path = next(root.glob("[gG][sS][dD].[tT][oO][mM][lL]"), None)
     if not path:
         return []
     entries = _flattened(_parsed(path, read_text(path)))

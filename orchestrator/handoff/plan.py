@@ -13,6 +13,7 @@ from ...state.text import read_text
 from ..outcome import continue_command
 from .subject import Subject
 
+_BACKLOG = 999  # The workflow's phase number for work that is not scheduled.
 _PHASE = re.compile(r"((?:[A-Z]+-)?(\d{1,6}[A-Z]?(?:\.\d{1,6})*))(?:-.*)?")
 _TAG_START = re.compile(r"<(?=[/!?]|task|[A-Za-z_][\w-]*+(?:[\s>]|/>|$))")  # Not the redirection in `run <in.txt`.
 
@@ -42,6 +43,14 @@ def write_plan(project: Project, session: Session) -> Path:
         raise Unavailable(f"Cannot write a plan in {error.filename}: {error.strerror}.") from error
 
 
+def mark_planned(session: Session, plan: str) -> None:
+    session.plan = plan
+    if session.status in ("root_cause_found", "fix_proposed"):
+        session.status, session.next_action = "fix_proposed", f"Carry out {plan}"
+    if session.checkpoint and session.checkpoint.kind == "root-cause":
+        session.checkpoint = None
+
+
 def _inert(text: str) -> str:
     """Nothing in it opens a tag or starts a line, where `@` pulls in a file and `---` is front matter."""
     return _TAG_START.sub("&lt;", text).replace("\n", "\n      ")
@@ -60,7 +69,7 @@ def _phase_for(project: Project, debug_file: str) -> tuple[Path, str]:
     )
     citing = [phase for phase in phases if any(debug_file in _text(path) for path in phase[1].glob("*UAT.md"))]
     current = [phase for phase in phases if stated and phase[0] == _order(stated[1])]
-    backlog_aside = [phase for phase in phases if phase[0][0] != 999]
+    backlog_aside = [phase for phase in phases if phase[0][0] != _BACKLOG]
     return (citing or current or backlog_aside or phases)[-1][1:]
 
 

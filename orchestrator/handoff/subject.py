@@ -97,5 +97,8 @@ def _named(text: str, by_name: dict[str, list[str]]) -> list[str]:
             matches = by_name.get(name[0], [])
         elif "." not in word:
             continue
-        found += [word] if word in matches else matches if len(matches) == 1 else []
+        if word in matches:
+            found.append(word)
+        elif len(matches) == 1:
+            found += matches
     return found

@@ -30,7 +30,7 @@ class Jobs:
         news = asyncio.Queue[str | None]()
 
         def report(event: events.Event) -> None:
-            if (text := in_words(event)) and not cancel.is_set():
+            if (text := _in_words(event)) and not cancel.is_set():
                 loop.call_soon_threadsafe(news.put_nowait, one_line(text, 400))
 
         self._cancels.add(cancel)
@@ -62,7 +62,7 @@ async def _relay(news: asyncio.Queue[str | None], context: Context) -> None:
         await context.report_progress(step, message=text)
 
 
-def in_words(event: events.Event) -> str:
+def _in_words(event: events.Event) -> str:
     match event:
         case events.Notice(text) | events.Working(text):
             return text

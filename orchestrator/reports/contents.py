@@ -8,6 +8,7 @@ from ...state.findings import Findings, Observation, Suspect
 from ...state.project import Project
 from ...state.redaction import Redactor
 from ...state.session import Evidence, Hypothesis, RootCause, Session
+from ...state.text import plural
 from ..outcome import continue_command
 from .sources import Excerpt, Sources
 
@@ -133,7 +134,7 @@ class Contents:
         usage = self.session.usage
         if not usage.agents:
             return "No model was used."
-        agents = f"{usage.agents} agent{'s' * (usage.agents != 1)}"
+        agents = plural(usage.agents, "agent")
         if not usage.input_tokens:  # As in a replay.
             return f"{agents}, no tokens reported."
         price = f"${usage.cost_usd:,.2f}" if usage.cost_usd >= 0.005 else "Under $0.01"
@@ -146,7 +147,10 @@ class Contents:
 
     def place(self, file: str | None, line: int | None) -> str:
         """`path:line`, from the root of the repository."""
-        return (self.sources.in_repository(file) or file) + (f":{line}" if line else "") if file else ""
+        if not file:
+            return ""
+        path = self.sources.in_repository(file) or file
+        return f"{path}:{line}" if line else path
 
     @cached_property
     def chief_excerpt(self) -> Excerpt | None:

@@ -21,7 +21,8 @@ Json = dict[str, object]
 def sarif_report(contents: Contents) -> str:
     results: list[Json] = []
     if cause := contents.cause:
-        text = f"{cause.summary} ({cause.proof}{', out of date' * cause.stale})"
+        standing = f"{cause.proof}, out of date" if cause.stale else cause.proof
+        text = f"{cause.summary} ({standing})"
         level = "error" if contents.is_proven else "warning"
         results.append(
             _result(contents, "root-cause", text, cause.file, cause.line, contents.session.slug)

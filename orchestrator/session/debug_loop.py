@@ -9,11 +9,10 @@ from ...prompts.render import phrase
 from ...state.errors import Exit, UsageError
 from ...state.results import SuiteRun
 from ..loop.report import loop_report, start_loop_record
-from .investigation import inconclusive
 from .iteration import attempt, gate_for
 from .questions import recall_secrets
 from .run import Run, Stop
-from .team import Team
+from .team import Team, inconclusive
 
 
 def mend(run: Run, team: Team) -> None:

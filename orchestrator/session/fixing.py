@@ -1,55 +1,17 @@
-"""From a root cause to a fix that the user has verified."""
+"""From the choice to fix now to a fix that the user has verified."""
 
 from ...agents.endings import GaveUp, Stuck
 from ...agents.lab.judging.check import run_check
 from ...prompts.render import phrase
 from ...state.errors import Exit
-from ...state.session import Answer, Checkpoint, RootCause
-from ..handoff.plan import write_plan
+from ...state.session import Answer, Checkpoint
 from . import pending, proof
-from .investigation import inconclusive
-from .iteration import attempt, verification
-from .questions import pose, reply_to
-from .replies import agrees, choice_in
+from .iteration import attempt
+from .questions import pose, reply_to, verification
+from .replies import agrees
 from .run import Run, Stop
-from .team import Team
+from .team import Team, inconclusive
 from .trust import checks_for_cause
-
-_STANDING = {
-    "proven": "The root cause is proven by experiment.",
-    "supported": "The root cause is supported: a sceptic upheld it, but no experiment proved it.",
-    "unconfirmed": "The root cause is unconfirmed: neither an experiment nor a sceptic backs it, so it may be wrong.",
-}
-
-
-def offer(run: Run, cause: RootCause) -> None:
-    with run.edit() as session:
-        pose(session, Checkpoint(kind="root-cause", message=_STANDING[cause.proof]))
-
-
-def settle_choice(run: Run, checkpoint: Checkpoint, cause: RootCause) -> None:
-    run.show(cause)
-    answered = run.given and run.given[0] == checkpoint
-    ahead = None if answered else run.settings.on_root_cause
-    choice, reply = (ahead, "") if ahead else reply_to(run, checkpoint, choice_in)
-    if choice == "dispute":
-        with run.edit() as session:
-            proof.reopen(session, f"The user disagrees: {run.cleaned(reply)}")
-        return
-    run.plan = run.project.relative(write_plan(run.project, run.session)) if choice == "plan" else None
-    with run.edit() as session:
-        session.checkpoint, session.plan = None, run.plan
-        session.status = "root_cause_found" if choice == "manual" else "fix_proposed"
-        session.next_action = {"fix": "Fix it", "plan": f"Carry out {run.plan}", "manual": "Fix it by hand"}[choice]
-        session.note(f"Chosen: {session.next_action}")
-    if choice == "plan":
-        raise Stop(Exit.DONE, f"The plan is in {run.plan}. The session stays open until the fix is verified.")
-    if choice == "manual":
-        line = f":{cause.line}" if cause.line else ""
-        place = f" in {cause.file}{line}" if cause.file else ""
-        raise Stop(Exit.DONE, f"What to change{place}: {cause.solution or cause.summary}\nThe session stays open.")
-    if cause.proof == "unconfirmed":
-        run.tell("Fixing a root cause that is unconfirmed, as agreed.", warning=True)
 
 
 def fix(run: Run, team: Team) -> None:

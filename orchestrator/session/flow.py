@@ -4,11 +4,10 @@ from typing import NoReturn
 
 from ...state.errors import Exit
 from ...state.session import Checkpoint
-from . import fixing, pending, proof
+from . import choice, fixing, pending, proof
 from .debug_loop import mend
 from .investigation import investigate
-from .iteration import verification
-from .questions import pose, settle_question
+from .questions import pose, settle_question, verification
 from .run import Run, Stop
 from .team import Team
 
@@ -44,7 +43,7 @@ def _settle(run: Run, checkpoint: Checkpoint) -> None:
     cause = run.session.root_cause
     if checkpoint.kind == "root-cause":
         if cause and run.session.mode == "find_and_fix":
-            fixing.settle_choice(run, checkpoint, cause)
+            choice.settle(run, checkpoint, cause)
         else:
             with run.edit() as session:
                 session.checkpoint = None
@@ -73,6 +72,6 @@ def _work(run: Run, team: Team) -> None:
     elif session.status == "fix_proposed" and not session.plan and (cause or session.kind == "quick"):
         fixing.fix(run, team)
     elif cause and session.status in ("root_cause_found", "fix_proposed"):
-        fixing.offer(run, cause)
+        choice.offer(run, cause)
     else:
         investigate(run, team)

@@ -24,7 +24,7 @@ QUESTIONS = {
     "timeline": "Timeline - When did this start? Ever worked?",
     "reproduction": "Reproduction - How do you trigger it?",
 }
-MOST_SUSPECTS = 10
+AWAITING_A_MODEL = "Investigate with a model"
 
 
 def instruments_for(
@@ -65,20 +65,20 @@ def gather(run: Run, unanswered: Sequence[str] = ()) -> None:
     run.checks = replace(run.checks, targets=tuple(findings.targets) if run.checks.test_command else ())
     findings = run.redactor.redact_model(findings)
     with run.edit() as session:
-        _file(session, findings)
+        _put_on_file(session, findings)
     ageing.stamp(run)
     run.emit(EvidenceGathered(findings))
 
 
-def _file(session: Session, findings: Findings) -> None:
+def _put_on_file(session: Session, findings: Findings) -> None:
     session.targets = findings.targets or session.targets
-    session.suspects = findings.suspects[:MOST_SUSPECTS]
+    session.suspects = findings.suspects
     session.leads = findings.leads
     session.evidence += [each for each in _evidence(findings) if each not in session.evidence]
     if findings.suspects and not session.hypothesis:
         top = findings.suspects[0]
         session.hypothesis = f"The fault may be in {top.function} ({top.file}:{top.line})"
-    session.next_action = session.next_action or "Investigate with a model"
+    session.next_action = session.next_action or AWAITING_A_MODEL
     session.note(f"Measured. Target tests: {len(findings.targets)}, suspects: {len(findings.suspects)}")
 
 

@@ -11,10 +11,10 @@ from ...agents.roles import DEBUGGER
 from ...prompts.render import phrase
 from ...state.errors import Cancelled, Exit
 from ...state.session import RootCause, Session
-from ...state.text import one_line
 from . import proof
+from .intake import AWAITING_A_MODEL
 from .run import Run, Stop
-from .team import Team
+from .team import Team, inconclusive
 
 MOST_REJECTIONS = 3
 _POLL_SECONDS = 0.1
@@ -26,7 +26,7 @@ Pursuit = Callable[[threading.Event], RootCause]
 def investigate(run: Run, team: Team) -> None:
     team.prepare()
     with run.edit() as session:
-        if session.next_action in ("", "Investigate with a model"):
+        if session.next_action in ("", AWAITING_A_MODEL):
             session.next_action = "Find the root cause"
     leads = _leads(run.session, run.settings.agents) if run.settings.agents > 1 else [""]
     # Enlisted here, in order, so that a recording finds each lead under the same number.
@@ -50,18 +50,6 @@ def _pursue(run: Run, team: Team, first: AgentId | None, lead: str, cancel: thre
         if cause := proof.reviewed(run, team, ending, cancel):
             return cause
     raise Stop(Exit.INCONCLUSIVE, f"Inconclusive: sceptics rejected {MOST_REJECTIONS} root causes.")
-
-
-def inconclusive(run: Run, role: str, ending: GaveUp | Stuck) -> Stop:
-    """File why an agent got no further, for the user and for the next agent."""
-    reason = f"The {role} gave up: {ending.reason}" if isinstance(ending, GaveUp) else ending.reason
-    with run.edit() as session:
-        session.note(reason)
-        if isinstance(ending, GaveUp):
-            session.handover = reason
-        if not session.checkpoint:
-            session.next_action = one_line(f"Decide how to go on. {reason}")
-    return Stop(Exit.INCONCLUSIVE, f"Inconclusive. {reason}")
 
 
 def _race(pursuits: Sequence[Pursuit], cancel: threading.Event) -> RootCause:

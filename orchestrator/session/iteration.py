@@ -12,10 +12,10 @@ from ...agents.roles import FIXER
 from ...prompts.render import phrase
 from ...state.errors import Exit, GsdError
 from ...state.results import SuiteRun
-from ...state.session import Checkpoint, Iteration
+from ...state.session import Iteration
 from ...state.text import clip, one_line
 from . import pending
-from .questions import pose
+from .questions import pose, review_of_tests, verification
 from .run import Run, Stop
 from .team import Team
 
@@ -38,7 +38,7 @@ def attempt(run: Run, team: Team, checks: Checks, task: str) -> Judgement | Gave
         pending.undo_unfinished(run)
         team.budget.check()
         reference = gate.reference()
-        _check_it_starts(reference)
+        _require_that_it_starts(reference)
         run.background = _background(reference, checks)
         run.attempts += 1
         change = Change.begin(run.project, run.session.slug)
@@ -58,7 +58,7 @@ def attempt(run: Run, team: Team, checks: Checks, task: str) -> Judgement | Gave
         return judgement
 
 
-def _check_it_starts(reference: SuiteRun | None) -> None:
+def _require_that_it_starts(reference: SuiteRun | None) -> None:
     """A program that the shell cannot find would judge every change the same."""
     if reference and reference.exit_status in (126, 127) and not reference.results:
         said = one_line(reference.output)
@@ -130,7 +130,7 @@ def _decide(run: Run, change: Change, claim: Submitted, judgement: Judgement, *,
         session.next_action = "Try another fix"
         session.note(f"Fix {iteration.action}, tests {iteration.verdict}: {iteration.hypothesis}")
         if keep and judgement.review_diff:
-            pose(session, _review(clip(run.redactor.redact(judgement.review_diff), LONGEST_DIFF)))
+            pose(session, review_of_tests(clip(run.redactor.redact(judgement.review_diff), LONGEST_DIFF)))
         elif keep and session.kind != "loop" and _may_be_enough(run, judgement):
             if not undecided or not judgement.checked:
                 session.status = "fixed"
@@ -160,13 +160,3 @@ def _caveat(judgement: Judgement) -> str:
     if not judgement.check_passes:
         return "The change passed the test gate, but some target tests still fail. They may have another cause."
     return "The change passed the test gate."
-
-
-def verification(diff: str = "", preface: str = "") -> Checkpoint:
-    message = f"{preface} Please try it yourself: is the problem fixed?".strip()
-    return Checkpoint(kind="human-verify", subject="fix", message=message, diff=diff)
-
-
-def _review(diff: str) -> Checkpoint:
-    message = "This fix comes with the edits below to the tests or to what runs them. Are those edits right?"
-    return Checkpoint(kind="human-verify", subject="test-change", message=message, diff=diff)

@@ -52,7 +52,7 @@ def revert(run: Run, reason: str) -> None:
             change = Change.held(run.project, run.session.slug)
             notes = change.revert() if change else [_ELSEWHERE]
         _close(run, " ".join([reason, *notes]), action="reverted")
-        run.tell(" ".join(["The change was reverted."] * bool(change) + notes))
+        run.tell(" ".join(["The change was reverted.", *notes]) if change else _ELSEWHERE)
 
 
 def _close(run: Run, note: str, **outcome: str | None) -> None:

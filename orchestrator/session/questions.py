@@ -11,11 +11,22 @@ from .run import Run, Stop
 
 T = TypeVar("T")
 
+_SAVED = "The session is saved, and waits for your answer."
 _WAITING_FOR = {
     "root-cause": "Choose: fix now, plan fix or manual fix",
     "fix": "Waiting for you to verify the fix",
     "test-change": "Waiting for you to review a change to the tests",
 }
+
+
+def verification(diff: str = "", preface: str = "") -> Checkpoint:
+    message = f"{preface} Please try it yourself: is the problem fixed?".strip()
+    return Checkpoint(kind="human-verify", subject="fix", message=message, diff=diff)
+
+
+def review_of_tests(diff: str) -> Checkpoint:
+    message = "This fix comes with the edits below to the tests or to what runs them. Are those edits right?"
+    return Checkpoint(kind="human-verify", subject="test-change", message=message, diff=diff)
 
 
 def pose(session: Session, checkpoint: Checkpoint) -> None:
@@ -35,7 +46,7 @@ def reply_to(run: Run, checkpoint: Checkpoint, read: Callable[[str], T]) -> tupl
             return read(reply), reply
         except UsageError as error:
             run.tell(str(error), warning=True)
-    raise Stop(Exit.WAITING, "The session is saved, and waits for your answer.")
+    raise Stop(Exit.WAITING, _SAVED)
 
 
 def ask(run: Run, checkpoint: Checkpoint) -> None:
@@ -46,7 +57,7 @@ def ask(run: Run, checkpoint: Checkpoint) -> None:
                 pose(session, checkpoint)
             settle_question(run)
             return
-    raise Stop(Exit.WAITING, "The session is saved, and waits for your answer.")
+    raise Stop(Exit.WAITING, _SAVED)
 
 
 def settle_question(run: Run) -> None:

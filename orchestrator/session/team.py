@@ -10,7 +10,7 @@ from typing import get_args
 
 from ...agents.briefing import brief
 from ...agents.budget import Budget
-from ...agents.endings import Asked, Ending, Reset, Stuck
+from ...agents.endings import Asked, Ending, GaveUp, Reset, Stuck
 from ...agents.events import AgentStarted
 from ...agents.lab.changes.change import Change
 from ...agents.loop import Agent
@@ -21,6 +21,7 @@ from ...agents.tools.desk import Desk
 from ...agents.window import SMALLEST_KEPT, Window
 from ...state.errors import Exit
 from ...state.session import RootCause, Session, Usage
+from ...state.text import one_line
 from ..settings import RoleSettings, Settings
 from . import ageing
 from .questions import ask, recall_secrets
@@ -34,7 +35,7 @@ class NoModel(Stop):
         super().__init__(Exit.INCONCLUSIVE, f"The session is saved with its evidence. {reason}")
 
 
-def why_no_model(settings: Settings) -> str | None:
+def _why_no_model(settings: Settings) -> str | None:
     if settings.no_model:
         return "To go on with a model, continue without --no-model."
     if not settings.replay and not has_credentials(settings.provider):
@@ -52,7 +53,7 @@ class Team:
     @cached_property
     def model(self) -> Model:
         settings = self._run.settings
-        if reason := why_no_model(settings):
+        if reason := _why_no_model(settings):
             raise NoModel(reason)
         if settings.context_tokens < SMALLEST_KEPT:
             self._run.tell(f"Requests may pass a --context-tokens below {SMALLEST_KEPT:,}.", warning=True)
@@ -145,6 +146,18 @@ class Team:
                 run.tell("Context reset: a fresh agent goes on from the debug file.")
             else:
                 return ending
+
+
+def inconclusive(run: Run, role: str, ending: GaveUp | Stuck) -> Stop:
+    """File why an agent got no further, for the user and for the next agent."""
+    reason = f"The {role} gave up: {ending.reason}" if isinstance(ending, GaveUp) else ending.reason
+    with run.edit() as session:
+        session.note(reason)
+        if isinstance(ending, GaveUp):
+            session.handover = reason
+        if not session.checkpoint:
+            session.next_action = one_line(f"Decide how to go on. {reason}")
+    return Stop(Exit.INCONCLUSIVE, f"Inconclusive. {reason}")
 
 
 def _knowledge(session: Session, change: Change | None) -> object:

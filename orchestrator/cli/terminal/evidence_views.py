@@ -42,7 +42,7 @@ def findings_lines(findings: Findings, excerpts: Excerpts) -> Iterator[Block]:
     polluted = [f"{pair.test} fails after {pair.polluter}" for pair in findings.order_dependent]
     for label, names in {"Targets": findings.targets, "Flaky": findings.flaky, "Order": polluted}.items():
         if names:
-            yield field(label, _first_few(names))
+            yield field(label, _one_a_row(names))
     yield from (line(note, lead=("  · ", "dim")) for note in findings.notes)
     yield from _suspects(findings.suspects, excerpts)
     for trace in [trace for trace in findings.traces if trace.frames][:_TRACES]:
@@ -54,7 +54,7 @@ def findings_lines(findings: Findings, excerpts: Excerpts) -> Iterator[Block]:
         yield from (line(lead, lead=("  · ", "dim")) for lead in findings.leads)
 
 
-def _first_few(names: Sequence[str]) -> str:
+def _one_a_row(names: Sequence[str]) -> str:
     more = [f"and {len(names) - _TARGETS:,} more"] if len(names) > _TARGETS else []
     return "\n".join([*map(one_line, names[:_TARGETS]), *more])
 
@@ -79,8 +79,11 @@ def _suspects(suspects: Sequence[Suspect], excerpts: Excerpts) -> Iterator[Block
             continue
         if suspect.reason:
             yield line((suspect.reason, "dim"), lead="     ")
-        for source in excerpts.around(suspect.file, suspect.line) if rank <= _WITH_SOURCE else ():
-            yield from (source, BLANK) if rank < len(shown) else (source,)
+        if rank <= _WITH_SOURCE:
+            for source in excerpts.around(suspect.file, suspect.line):
+                yield source
+                if rank < len(shown):
+                    yield BLANK
 
 
 def _share(score: float) -> str:

@@ -8,7 +8,7 @@ from ....state.errors import Exit
 from ....state.markdown import iteration_result
 from ....state.project import Project
 from ....state.session import Checkpoint, Evidence, Hypothesis, Iteration, RootCause, Session, Usage
-from ....state.text import clip, one_line
+from ....state.text import clip, one_line, plural
 from ...outcome import Outcome, continue_command
 from .lines import BLANK, Block, Line, Span, Style, diff_lines, field, heading, line
 
@@ -103,7 +103,7 @@ def checkpoint_lines(checkpoint: Checkpoint, *, with_diff: bool = True) -> Itera
 def spend_in_words(usage: Usage) -> str:
     tokens = usage.input_tokens + usage.output_tokens
     cost = [_dollars(usage)] if usage.cost_usd else []  # Zero means that the price is unknown.
-    return " · ".join([*cost, f"{tokens:,} tokens", f"{usage.turns} turn{'' if usage.turns == 1 else 's'}"])
+    return " · ".join([*cost, f"{tokens:,} tokens", plural(usage.turns, "turn")])
 
 
 def status(project: Project, session: Session, file: str, *, active: bool) -> Iterator[Block]:
@@ -127,7 +127,8 @@ def status(project: Project, session: Session, file: str, *, active: bool) -> It
         "Fixes": [row for iteration in session.iterations for row in iteration_lines(iteration)],
     }
     for title, rows in sections.items():
-        yield from (*heading(title), *rows) if rows else ()
+        if rows:
+            yield from (*heading(title), *rows)
     if session.root_cause:
         yield from root_cause_lines(session.root_cause)
     if session.checkpoint:
@@ -142,7 +143,7 @@ def ending(project: Project, outcome: Outcome, spent: Usage) -> Iterator[Line]:
     yield line((outcome.message, "bold"), lead=_ENDINGS.get(outcome.exit_status, ("● ", "yellow")))
     yield field("Status", status_in_words(session))
     yield field("File", _from_here(project, outcome.file), verbatim=True)
-    for fix in [iteration for iteration in session.iterations if iteration.action == "kept" and iteration.files][-1:]:
+    if fix := next((each for each in reversed(session.iterations) if each.action == "kept" and each.files), None):
         state = f"commit {fix.commit[:12]}" if fix.commit else "not committed"
         yield field("Last fix", one_line(", ".join(fix.files)), (f" ({state})", "dim"))
     if outcome.plan:

@@ -2,8 +2,9 @@
 
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Literal, TypeVar
+from typing import TypeVar
 
+from ....agents.permission import Approval
 from ....state.errors import UsageError
 from ....state.session import Checkpoint
 from ...session.replies import choice_in
@@ -15,7 +16,7 @@ from .session_views import checkpoint_lines
 T = TypeVar("T")
 
 _LATER = "later"
-_APPROVALS: dict[Literal["yes", "always", "no"], tuple[str, ...]] = {
+_APPROVALS: dict[Approval, tuple[str, ...]] = {
     "yes": ("y", "yes"),
     "always": ("a", "always"),
     "no": ("", "n", "no"),
@@ -51,7 +52,7 @@ class TerminalUser:
             self._keyboard.show(checkpoint_lines(checkpoint, with_diff=checkpoint.diff != self._display.diff_shown))
             return self._choose_a_fix() if checkpoint.kind == "root-cause" else self._reply(checkpoint)
 
-    def approve(self, command: str) -> Literal["yes", "always", "no"]:
+    def approve(self, command: str) -> Approval:
         rows = [_spelt_out(row) for row in command.split("\n")]
         size = f" ({len(rows)} lines)" if len(rows) > 1 else ""
         with self._asking():

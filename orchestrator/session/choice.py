@@ -1,0 +1,51 @@
+"""The choice at a root cause: fix now, plan the fix, fix it by hand, or dispute it."""
+
+from ...state.errors import Exit
+from ...state.session import Checkpoint, RootCause, Status
+from ..handoff.plan import write_plan
+from . import proof
+from .questions import pose, reply_to
+from .replies import choice_in
+from .run import Run, Stop
+
+_STANDING = {
+    "proven": "The root cause is proven by experiment.",
+    "supported": "The root cause is supported: a sceptic upheld it, but no experiment proved it.",
+    "unconfirmed": "The root cause is unconfirmed: neither an experiment nor a sceptic backs it, so it may be wrong.",
+}
+
+
+def offer(run: Run, cause: RootCause) -> None:
+    with run.edit() as session:
+        pose(session, Checkpoint(kind="root-cause", message=_STANDING[cause.proof]))
+
+
+def settle(run: Run, checkpoint: Checkpoint, cause: RootCause) -> None:
+    run.show(cause)
+    answered = run.given and run.given[0] == checkpoint
+    ahead = None if answered else run.settings.on_root_cause
+    choice, reply = (ahead, "") if ahead else reply_to(run, checkpoint, choice_in)
+    match choice:
+        case "dispute":
+            with run.edit() as session:
+                proof.reopen(session, f"The user disagrees: {run.cleaned(reply)}")
+        case "plan":
+            run.plan = run.project.relative(write_plan(run.project, run.session))
+            _record(run, "fix_proposed", f"Carry out {run.plan}", run.plan)
+            raise Stop(Exit.DONE, f"The plan is in {run.plan}. The session stays open until the fix is verified.")
+        case "manual":
+            _record(run, "root_cause_found", "Fix it by hand")
+            line = f":{cause.line}" if cause.line else ""
+            place = f" in {cause.file}{line}" if cause.file else ""
+            raise Stop(Exit.DONE, f"What to change{place}: {cause.solution or cause.summary}\nThe session stays open.")
+        case _:
+            _record(run, "fix_proposed", "Fix it")
+            if cause.proof == "unconfirmed":
+                run.tell("Fixing a root cause that is unconfirmed, as agreed.", warning=True)
+
+
+def _record(run: Run, status: Status, next_action: str, plan: str | None = None) -> None:
+    with run.edit() as session:
+        session.checkpoint, session.plan = None, plan
+        session.status, session.next_action = status, next_action
+        session.note(f"Chosen: {next_action}")

@@ -1,0 +1,34 @@
+"""What a run does before its first step, in a new session and in a saved one."""
+
+from collections.abc import Callable
+
+from . import ageing, intake, pending
+from .questions import recall_secrets
+from .replies import agrees
+from .run import Run
+from .trust import adopt_checks
+
+
+def set_out(run: Run, prepare: Callable[[Run], None]) -> None:
+    pending.recover(run)
+    adopt_checks(run)
+    if run.checks.test_command and not run.settings.test_command:
+        run.tell(f"Detected the test command: {run.checks.test_command}")
+    prepare(run)
+
+
+def catch_up(run: Run, answer: str | None) -> None:
+    """Bring a saved session up to date with the project as it is now."""
+    checkpoint = run.session.checkpoint
+    run.given = (checkpoint, answer) if checkpoint and answer is not None else None
+    pending.recover(run)
+    if checkpoint and checkpoint.subject == "fix" and answer is not None and agrees(answer):
+        return  # All that is left is to close the session, so nothing more is measured or written.
+    moved = ageing.mark_stale(run)
+    adopt_checks(run)
+    session, settings = run.session, run.settings
+    if session.kind != "loop" and session.status in ("investigating", "hypothesis_formed") and not checkpoint:
+        measured = session.suspects or any(each.source == "observed" for each in session.evidence)
+        if moved or not measured or settings.failing or settings.repro_command or settings.good or settings.junit:
+            recall_secrets(run)
+            intake.gather(run)
