@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -71,19 +72,24 @@ def _schema_table() -> Iterator[str]:
 def _reference() -> Iterator[str]:
     """Options that commands share are listed once, by section."""
     sections: dict[str, dict[str, str]] = {}
+    takers = Counter(option.opts[0] for _, command in leaf_commands() for option in _options(command))
     for name, command in leaf_commands():
         context = click.Context(command)
-        options = [option for option in command.params if isinstance(option, click.Option) and not option.hidden]
         arguments = command.collect_usage_pieces(context)[1:]
         yield from ("", f"### `{' '.join(['gsd', name, *arguments])}`", "", _first_paragraph(command.help or ""))
-        own = {option.opts[0]: _row(option, context) for option in options if not _section(option)}
-        for option in filter(_section, options):
+        shared = [option for option in _options(command) if takers[option.opts[0]] > 1]
+        if own := {option.opts[0]: _row(option, context) for option in _options(command) if option not in shared}:
+            yield from _table(own)
+        for option in shared:
             sections.setdefault(_section(option), {}).setdefault(option.opts[0], _row(option, context))
-        yield from _table(own) if own else ()
-        if shared := list(filter(_section, options)):
+        if shared:
             yield from ("", f"Takes {_shared(shared, sections)}.")
     for title, rows in sections.items():
         yield from ("", f"### {title} options", *_table(rows))
+
+
+def _options(command: click.Command) -> list[click.Option]:
+    return [option for option in command.params if isinstance(option, click.Option) and not option.hidden]
 
 
 def _shared(options: list[click.Option], sections: dict[str, dict[str, str]]) -> str:
@@ -97,7 +103,7 @@ def _shared(options: list[click.Option], sections: dict[str, dict[str, str]]) ->
 
 
 def _section(option: click.Option) -> str:
-    return "General" if option.name == "as_json" else getattr(option, "section", "")
+    return getattr(option, "section", "General")
 
 
 def _first_paragraph(text: str) -> str:
