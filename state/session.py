@@ -56,8 +56,8 @@ class RootCause(BaseModel):
 
     @property
     def claim(self) -> str:
-        place = f" ({self.file}:{self.line})" if self.file else ""
-        return one_line(self.summary, 600) + place
+        place = f" ({self.file}:{self.line})" if self.line else f" ({self.file})"
+        return one_line(self.summary, 600) + (place if self.file else "")
 
 
 class Checkpoint(BaseModel):

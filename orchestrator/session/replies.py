@@ -13,8 +13,8 @@ _CHOICES: dict[str, Choice] = {
     **dict.fromkeys(("2", "plan", "plan fix"), "plan"),
     **dict.fromkeys(("3", "manual", "manual fix"), "manual"),
 }
-_YES = r"y|yes|yep|yeah|yup|ok|okay|lgtm|approved?|confirmed|verified|(?:it s |it is )?fixed|(?:it |that )?works"
-_PRAISE = r"looks good|all good|now|thanks|thank you|great|fine|please|keep it"
+_YES = r"y|yes|yep|yeah|yup|ok|okay|lgtm|approved?|confirmed|verified|(?:it s |it is |that )?fixed|(?:it |that )?work(?:s|ed)"
+_PRAISE = r"looks good|all good|now|thanks|thank you|great|fine|please|keep it|for me|here|it"
 _NO = r"n|no|nope|broken|fails|failing|rejected|reject"
 _DOUBT = r"but|however|except|although|though|still|not|no|never|only|partly|fails?|failing|broken?|breaks|\w+n t"
 
@@ -34,12 +34,14 @@ def agrees(reply: str) -> bool:
     words = _words(reply)
     if re.fullmatch(rf"(?:{_YES}|looks good|all good)(?: (?:{_YES}|{_PRAISE}))*", words):
         return True
+    doubts = re.search(rf"\b(?:{_DOUBT})\b", words)
     if words.startswith("yes "):
-        if re.search(rf"\b(?:{_DOUBT})\b", words):
+        if doubts:
             raise UsageError("That answer says yes with a doubt. Answer just yes, or no and what is wrong.")
         return True
-    if " " not in words and words.isascii() and not re.fullmatch(_NO, words):
-        raise UsageError(f"'{one_line(reply, 60)}' is neither yes nor no. Answer yes, or no and what is wrong.")
+    sounds_like_yes = re.match(rf"(?:{_YES}|looks good|all good) ", words) and not doubts
+    if sounds_like_yes or (" " not in words and words.isascii() and not re.fullmatch(_NO, words)):
+        raise UsageError(f"'{one_line(reply, 60)}' is not a plain yes or no. Answer yes, or no and what is wrong.")
     return False
 
 
