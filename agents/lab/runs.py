@@ -57,6 +57,12 @@ def stopped_at_failure(run: SuiteRun) -> bool:
     return run.state == "partial" and not died and 0 < run.exit_status < min(CANNOT_START) and bool(run.failures)
 
 
+def panicked_packages(failures: Iterable[Result]) -> set[str]:
+    """The Go packages whose later tests these failures kept from running. Plain output gives no other sign of it."""
+    panics = (failure for failure in failures if failure.message.startswith(("panic: ", "fatal error: ")))
+    return {panic.id.partition("::")[0] for panic in panics}
+
+
 def shows_nothing(run: SuiteRun) -> bool:
     """Whether the run says nothing about the code: no test ran, or the command could not start."""
     return could_not_start(run) or (run.state != "exit-status" and not run.results and bool(run_problem(run)))

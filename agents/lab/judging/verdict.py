@@ -15,6 +15,7 @@ from ..runs import (
     is_cut_short,
     lists_passes,
     names_of,
+    panicked_packages,
     run_problem,
     scopes_of,
     stopped_at_failure,
@@ -103,13 +104,14 @@ class _Runs:
     def _follow_earlier_tests(self) -> None:
         unnamed_passed = self._unnamed_tests_passed()
         in_the_way = Obstacles.of(self.after)
+        newly_stopped = panicked_packages(self.after.failures) - panicked_packages(self.before.failures)
         for test in self.old.values():
             if not test.is_test:
                 continue
             if later := self.new.get(test.id):
                 outcome = later.outcome
             elif unnamed_passed and not in_the_way.cover(test.id, test.file):
-                outcome = "passed"
+                outcome = None if test.id.partition("::")[0] in newly_stopped else "passed"
             else:  # A test that now has cases or subtests is reported as those.
                 outcome = "passed" if test.id in self._scopes_that_ran else None
             if outcome is None or (outcome == "skipped" and test.outcome != "skipped"):

@@ -154,3 +154,23 @@ def test_failures_are_shown_in_whole_lines_within_the_limit(count, length, limit
     text = failure_text(SuiteRun("test", "runner", "complete", 1, 1, failures), limit)
     whole = {"", "[...]", "E  why", f"{count - 5} more failed.", *lines, *(f"t{n}: Error" for n in range(count))}
     assert len(text) <= limit and "E  why" in text and set(text.split("\n")) <= whole
+
+
+def plain_go(**messages):
+    """A run of `go test` without -v, which names only the tests that fail."""
+    failures = [Result(f"shop::{test}", "failed", "runtime", message) for test, message in messages.items()]
+    return SuiteRun("go test", "go", "failures-only", 1, 1, failures)
+
+
+def test_a_new_panic_does_not_mend_the_tests_that_it_keeps_from_running():
+    found = compare(plain_go(TestA="got 3", TestB="got 4"), plain_go(TestA="panic: boom"))
+    assert (found.verdict, found.fixed, found.missing) == ("worse", [], ["shop::TestB"])
+
+
+def test_a_test_that_ran_before_an_old_panic_can_be_mended():
+    found = compare(plain_go(TestA="got 3", TestB="panic: boom"), plain_go(TestB="panic: boom"))
+    assert (found.verdict, found.fixed) == ("improved", ["shop::TestA"])
+
+
+def test_a_mended_panic_is_a_gain():
+    assert compare(plain_go(TestA="got 3", TestB="panic: boom"), plain_go(TestA="got 3")).fixed == ["shop::TestB"]
