@@ -27,6 +27,8 @@ def writable(flag: str, path: Path) -> Path:
     nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
     if path.is_dir() or not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
         raise UsageError(f"{flag} cannot be written to {path}.")
+    if path.suffix == ".md" and "/.planning/debug/" in path.resolve().as_posix():
+        raise UsageError(f"{flag} cannot be written to {path}: that folder holds the sessions.")
     return path
 
 

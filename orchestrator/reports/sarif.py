@@ -6,6 +6,7 @@ import re
 from importlib.metadata import version
 from urllib.parse import quote
 
+from ...state.session import RootCause
 from ...state.text import one_line
 from .contents import Contents
 
@@ -25,7 +26,7 @@ def sarif_report(contents: Contents) -> str:
         text = f"{cause.summary} ({standing})"
         level = "error" if contents.is_proven else "warning"
         results.append(
-            _result(contents, "root-cause", text, cause.file, cause.line, contents.session.slug)
+            _result(contents, "root-cause", text, *_place(contents, cause), contents.session.slug)
             | {"level": level, "properties": {"proof": cause.proof, "solution": one_line(cause.solution, 2000)}}
         )
     for rank, suspect in enumerate(contents.suspects, 1):
@@ -46,6 +47,15 @@ def sarif_report(contents: Contents) -> str:
     ]
     run = {"tool": {"driver": {"name": "gsd-debug", "version": version("gsd-debug"), "rules": rules}}}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run | {"results": results}]}, indent=2) + "\n"
+
+
+def _place(contents: Contents, cause: RootCause) -> tuple[str, int | None]:
+    """GitHub takes no result without a location, and a cause from another tool may cite one only in its prose."""
+    if cause.file:
+        return cause.file, cause.line
+    if cited := re.search(r"\b([\w./-]{1,300}\.[A-Za-z]\w{0,9}):(\d{1,9})", cause.summary[:2000]):
+        return cited[1], int(cited[2])
+    return f".planning/debug/{contents.session.slug}.md", None
 
 
 def _result(contents: Contents, rule: str, text: str, file: str | None, line: int | None, name: str) -> Json:

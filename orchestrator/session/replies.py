@@ -13,10 +13,13 @@ _CHOICES: dict[str, Choice] = {
     **dict.fromkeys(("2", "plan", "plan fix"), "plan"),
     **dict.fromkeys(("3", "manual", "manual fix"), "manual"),
 }
-_YES = r"y|yes|yep|yeah|yup|ok|okay|lgtm|approved?|confirmed|verified|(?:it s |it is |that )?fixed|(?:it |that )?work(?:s|ed)"
+_YES = r"y|yes|yep|yeah|yup|ok|okay|lgtm|approved?|confirmed|verified|(?:it s |it is |it |that )?(?:fixed|work(?:s|ed))"
 _PRAISE = r"looks good|all good|now|thanks|thank you|great|fine|please|keep it|for me|here|it"
 _NO = r"n|no|nope|broken|fails|failing|rejected|reject"
-_DOUBT = r"but|however|except|although|though|still|not|no|never|only|partly|fails?|failing|broken?|breaks|\w+n t"
+_DOUBT = (
+    r"but|however|except|although|though|still|not|no(?! more| longer| errors?)|never|only|partly"
+    r"|fails?|failing|broken?|breaks|\w+n t"
+)
 
 
 def choice_in(reply: str) -> Choice:
@@ -40,7 +43,8 @@ def agrees(reply: str) -> bool:
             raise UsageError("That answer says yes with a doubt. Answer just yes, or no and what is wrong.")
         return True
     sounds_like_yes = re.match(rf"(?:{_YES}|looks good|all good) ", words) and not doubts
-    if sounds_like_yes or (" " not in words and words.isascii() and not re.fullmatch(_NO, words)):
+    one_word = " " not in words and (words.isascii() or len(words) <= 4)  # Some scripts write a sentence unspaced.
+    if sounds_like_yes or (one_word and not re.fullmatch(_NO, words)):
         raise UsageError(f"'{one_line(reply, 60)}' is not a plain yes or no. Answer yes, or no and what is wrong.")
     return False
 

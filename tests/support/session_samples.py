@@ -18,7 +18,10 @@ from gsd_debug.state.session import (
     Usage,
 )
 
-PATCH = "--- a/cart.py\n+++ b/cart.py\n@@ -1,2 +1,2 @@\n def total(prices):\n-    return sum(prices[1:])\n+    return sum(prices)\n"
+PATCH = (
+    "--- a/cart.py\n+++ b/cart.py\n@@ -1,2 +1,2 @@\n"
+    " def total(prices):\n-    return sum(prices[1:])\n+    return sum(prices)\n"
+)
 FRAGMENTS = [
     *(
         "\n",

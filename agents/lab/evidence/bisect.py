@@ -194,8 +194,8 @@ def _nothing_passes(project: Project) -> Culprit:
     if _is_shallow(project):
         return Culprit(note=f"Bisect found no good commit, but this clone is shallow. {_DEEPEN}")
     return Culprit(
-        note="Bisect found no good commit: this never worked, or the cause lies outside the project's tracked files "
-        "(a dependency, an installed copy, a build product or data)."
+        note="Bisect found no good commit. Either old commits cannot run today's check (after a rename, say), this "
+        "never worked, or the cause lies outside the tracked files (a dependency, a build product or data)."
     )
 
 

@@ -65,7 +65,8 @@ class Instruments:
         if checks.test_command:
             spend("running the test suite", measured.run_suite)
             if checks.targets and measured.suite:
-                self._checks = measured.checks = replace(checks, targets=spelled_out(checks.targets, measured.suite))
+                targets = spelled_out(checks.targets, measured.suite, self._workshop.project.root)
+                self._checks = measured.checks = replace(checks, targets=targets)
                 self._budget.note(*doubts_about(self._checks.targets, measured.suite))
             self._record([result.id for result in self._candidates()])
 
@@ -229,7 +230,7 @@ class Instruments:
         measured = self._measured
         observations = [measured.repro] if measured.repro else []
         if run := measured.suite or measured.focused:
-            counts = f"{run.count('passed')} passed, {run.count('failed')} failed.\n\n" * bool(run.results)
+            counts = f"{run.count('passed')} passed, {run.count('failed')} failed.\n\n" if run.results else ""
             excerpt = counts + ("" if run.green and counts else failure_text(run, _EXCERPT, targets))
             observations.insert(
                 0, Observation(command=run.command, exit_status=run.exit_status, excerpt=excerpt.strip())

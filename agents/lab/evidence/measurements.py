@@ -93,8 +93,8 @@ class Measurements:
             self.budget.note(f"The test command names no failing test: {run_problem(run)}.")
         if not run.failures and run.exit_status:
             patience = _HANG_SECONDS if run.timed_out else 5 + 20 * run.seconds
-            script = run.state == "exit-status"
-            self.command_failure = self._program(command * script, run.output, patience, self.checks.test_network)
+            script = command if run.state == "exit-status" else ""
+            self.command_failure = self._program(script, run.output, patience, self.checks.test_network)
 
     def unrecorded(self, tests: Sequence[str]) -> list[str]:
         """Those of `tests` that are still worth a run under the recorder."""

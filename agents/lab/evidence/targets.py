@@ -4,13 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from ....state.results import Result, SuiteRun
 from ....state.text import first_few
 from ..judging.check import matching
 from ..runs import enclosing_ids, lists_passes, names_of, run_problem
 from .checkout import Checkout, is_product
-from .failure import Failure, title_of
+from .failure import Failure
 from .outline import Function
 from .spectrum import function_of, moves
 from .symptom import Symptom
@@ -21,14 +22,21 @@ _NEARLY_AS_GOOD = 0.7
 _TELLING = 0.3  # A weaker match anywhere in the project leaves the failing tests as the best lead.
 
 
-def spelled_out(targets: Sequence[str], run: SuiteRun) -> tuple[str, ...]:
-    """`targets`, with a test's bare name replaced by the ids of the failing tests that have it."""
+def spelled_out(targets: Sequence[str], run: SuiteRun, root: Path) -> tuple[str, ...]:
+    """`targets`, with a part or another spelling of an id replaced by the ids of the failing tests that it fits."""
     known = matching(run, targets)
     tests: list[str] = []
     for name in targets:
-        namesakes = [result.id for result in run.failures if title_of(result.id) == name]
+        wanted = _parts(name.removeprefix(f"{root}/"))
+        namesakes = [result.id for result in run.failures if wanted in _parts(result.id)]
         tests += namesakes if namesakes and name not in known else [name]
     return tuple(tests)
+
+
+def _parts(test: str) -> str:
+    """An id's folders, file, classes, name and case, each between bars, whichever tool's separators it had."""
+    parts = re.split(r"(?:\.py\b|::| [>›] |[/\\.#\[\]])+", test)
+    return f"|{'|'.join(filter(None, parts))}|"
 
 
 def doubts_about(targets: Sequence[str], run: SuiteRun) -> list[str]:

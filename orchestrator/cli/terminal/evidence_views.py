@@ -39,6 +39,8 @@ def findings_lines(findings: Findings, excerpts: Excerpts) -> Iterator[Block]:
     yield from heading("Evidence")
     for observation in findings.observations:
         yield field("Ran", one_line(observation.command), (f" (exit status {observation.exit_status})", "dim"))
+        if observation.exit_status and observation.excerpt and not (findings.targets or findings.traces):
+            yield field("Said", one_line(observation.excerpt.strip().rpartition("\n")[2], 300))
     polluted = [f"{pair.test} fails after {pair.polluter}" for pair in findings.order_dependent]
     for label, names in {"Targets": findings.targets, "Flaky": findings.flaky, "Order": polluted}.items():
         if names:

@@ -221,3 +221,21 @@ def test_source_that_is_already_fixed_is_not_passed_off_as_the_bug(reports):
 def test_the_way_on_can_be_pasted_whatever_the_file_is_called(repo):
     report = markdown_report(Contents.of(repo.project, Session(slug="login bug (old)")))
     assert "`gsd debug continue 'login bug (old)'`" in report
+
+
+@pytest.mark.parametrize(
+    ("summary", "uri"), [("The slice in cart.py:2 is off", "cart.py"), ("Bad data", ".planning/debug/slug.md")]
+)
+def test_sarif_places_a_cause_that_cites_no_file(repo, tmp_path, summary, uri):
+    repo.commit({"cart.py": "a\nb\n", ".planning/debug/slug.md": "# Debug: slug\n"})
+    publish(
+        repo.project, Session(slug="slug", root_cause=RootCause(summary=summary)), report=None, sarif=tmp_path / "s"
+    )
+    [result] = json.loads((tmp_path / "s").read_text())["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == uri
+
+
+def test_a_report_cannot_replace_a_session(repo):
+    repo.write({".planning/debug/slug.md": "# Debug: slug\n"})
+    assert repo.gsd("debug", "status", "slug", "--report", ".planning/debug/slug.md").returncode == 2
+    assert repo.read(".planning/debug/slug.md") == "# Debug: slug\n"

@@ -4,7 +4,7 @@ from gsd_debug.orchestrator.session.replies import agrees
 from gsd_debug.state.errors import UsageError
 
 
-@pytest.mark.parametrize("reply", ["Yes.", "it works for me", "That fixed it, thanks!", "yes, the total is 5 now"])
+@pytest.mark.parametrize("reply", ["Yes.", "it works for me", "That fixed it, thanks!", "yes, no more errors"])
 def test_a_yes(reply):
     assert agrees(reply) is True
 
@@ -14,7 +14,7 @@ def test_an_account_of_what_is_wrong_is_a_no(reply):
     assert agrees(reply) is False
 
 
-@pytest.mark.parametrize("reply", ["maybe", "yes but not always", "it works on staging"])
+@pytest.mark.parametrize("reply", ["maybe", "да", "yes but not always", "it works on staging"])
 def test_what_could_be_either_is_asked_again(reply):
     with pytest.raises(UsageError, match="Answer"):
         agrees(reply)

@@ -1,12 +1,15 @@
 import re
 import threading
+from pathlib import Path
 
 import pytest
 
 from gsd_debug.agents.lab.containment.workshop import open_workshop
 from gsd_debug.agents.lab.evidence.instruments import Instruments
 from gsd_debug.agents.lab.evidence.recording import Plan, record_tests
+from gsd_debug.agents.lab.evidence.targets import spelled_out
 from gsd_debug.agents.lab.judging.checks import Checks
+from gsd_debug.state.results import Result, SuiteRun
 from gsd_debug.state.session import Symptoms
 from support.suites import need
 
@@ -161,6 +164,23 @@ def test_a_none_is_blamed_on_the_function_that_handed_it_down(repo):
     repo.commit({"door.py": code, "repro.py": "import door\ndoor.welcome('fr')\n"})
     findings, _ = gather(repo, Checks(repro_command="python repro.py"))
     assert top(findings) == ("welcome", 9)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "./tests/test_c.py",
+        "tests/",
+        "/p/tests/test_c.py::Cart::test_add",
+        "tests\\test_c.py",
+        "tests.test_c.Cart",
+        "Cart",
+    ],
+)
+def test_other_spellings_of_a_target(name):
+    ids = ["tests/test_c.py::Cart::test_add[1]", "other/test_cart.py::Carts::test_add"]
+    run = SuiteRun("pytest", "pytest", "complete", 1, 0, [Result(test, "failed") for test in ids])
+    assert spelled_out([name], run, Path("/p")) == (ids[0],)
 
 
 def test_a_bare_name_finds_its_test_and_a_wrong_name_is_pointed_out(repo):
