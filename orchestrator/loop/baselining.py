@@ -48,6 +48,8 @@ class Suite:
             raise UsageError(f"No test command is obvious in {self.project.root}. Name it with --test-command.")
         with self._tree(command) as tree:
             record = fresh_run(tree)
+        if could_not_start(record.run) and (not save or baseline_path(self.project).exists()):
+            raise Unavailable(f"The test command could not start, so no baseline is taken: {why_empty(record.run)}")
         return save_baseline(self.project, record) if save else record
 
     def compare(self, baseline: Baseline, *, check_gains: bool = True) -> tuple[Comparison, SuiteRun]:

@@ -1,5 +1,6 @@
 """Runs every instrument on one time budget, cheapest first, and gathers what they found."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -62,6 +63,8 @@ class Instruments:
             spend("running the target tests", measured.run_named_tests)
         if checks.repro_command:
             spend("running the repro command", measured.run_repro)
+        if not checks.test_command and not checks.repro_command:
+            self._budget.note("No test command was found, so nothing was run. Give one with --test-command.")
         if checks.test_command:
             spend("running the test suite", measured.run_suite)
             if checks.targets and measured.suite:
@@ -105,7 +108,9 @@ class Instruments:
     def _candidates(self) -> list[Result]:
         """The failures that the targets are chosen from."""
         here = {result.id: result for result in self._measured.failed_tests()}
-        reported = {result.id: here.get(result.id, result) for result in self._reported}
+        # A report's ids start from where its runner ran, which may be a folder of the project.
+        by_ending = {test[cut.end() :]: here[test] for test in here for cut in re.finditer("/|^", test)} | here
+        reported = {same.id: same for same in (by_ending.get(result.id, result) for result in self._reported)}
         # Where a report's failures recur here, the tests that fail only here are this machine's trouble.
         failed = list((reported if reported.keys() & here.keys() else reported | here).values())
         return named_by(self._checks.targets, failed) if self._checks.targets else failed

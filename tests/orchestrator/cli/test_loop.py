@@ -164,3 +164,9 @@ def test_compare_names_edits_to_the_tests_and_their_configuration(repo, loop):
     repo.write({"pyproject.toml": "[tool.pytest]\nx = 1\n", "setup.cfg": "[metadata]\nname = a\n"})
     repo.write({"test_calc.py": TESTS + "# A note\n", "conftest.py": "", "test_new.py": ""})
     assert loop("compare", "--json")[1]["edited_tests"] == ["conftest.py", "pyproject.toml", "test_calc.py"]
+
+
+def test_a_mistyped_command_does_not_replace_the_baseline(loop):
+    take(loop)
+    assert take(loop, "no-such-runner")[0] == 4
+    assert loop("guard")[0] == 0

@@ -74,10 +74,12 @@ LABEL_TEST = """
 THREE, LABEL = "test_shop.T.test_three", "test_label.T.test_parcel_label"
 
 
-def gather(repo, checks, description="", sandbox="off", *, seconds=600, **symptoms):
+def gather(repo, checks, description="", sandbox="off", *, seconds=600, junit=(), **symptoms):
     steps = []
     with open_workshop(repo.project, sandbox=sandbox) as workshop:
-        instruments = Instruments(workshop, checks, seconds=seconds, progress=steps.append, cancel=threading.Event())
+        instruments = Instruments(
+            workshop, checks, seconds=seconds, progress=steps.append, cancel=threading.Event(), junit=junit
+        )
         instruments.measure()
         return instruments.conclude(description, Symptoms(**symptoms), may_bisect=lambda: True), steps
 
@@ -331,3 +333,14 @@ def test_a_suite_that_hangs_is_cut_short_and_the_pasted_trace_still_counts(repo)
     findings, _ = gather(repo, Checks("sleep 600"), seconds=0.5, errors=trace)
     assert findings.notes[0].startswith("The test suite ran out of time")
     assert top(findings) == ("label", 28)
+
+
+def test_a_report_from_a_sub_folder_names_the_same_tests(repo, tmp_path):
+    repo.commit({"backend/test_m.py": "def test_f():\n    assert 0\n\n\ndef test_g():\n    assert 0\n"})
+    report = tmp_path / "junit.xml"
+    report.write_text(
+        '<testsuite name="pytest"><testcase classname="test_m" name="test_f" file="test_m.py">'
+        '<failure message="assert 0"/></testcase></testsuite>'
+    )
+    findings, _ = gather(repo, Checks(f"cd backend && {PYTEST}"), junit=[report])
+    assert findings.targets == ["backend/test_m.py::test_f"]
