@@ -18,7 +18,7 @@ from ..agents.lab.containment.interruption import clear_abandoned_snapshot, inte
 from ..agents.lab.containment.scratch import abandoned_folders, remove_tree
 from ..agents.lab.containment.undo import name_some
 from ..agents.lab.containment.workshop import clear_abandoned_views
-from ..agents.lab.git import work_tree
+from ..agents.lab.git import git, work_tree
 from ..state.errors import GsdError, Locked
 from ..state.files import DRAFT_PATTERN
 from ..state.project import Project
@@ -121,13 +121,21 @@ class _Examination:
         elif age >= ORPHANED and session.status in _UNDER_WAY and not session.checkpoint:
             message = f"Its run stopped {_in_words(age)} ago, in mid-investigation. {remedy}"
             yield Finding(code="orphaned", slug=slug, message=message)
-        if gone := [path for path in _cited(session) if not self._exists(path)]:
+        gone = [path for path in _cited(session) if not self._exists(path)]
+        gone += [path for path in _mentioned(session) if path not in gone and self._was_deleted(path)]
+        if gone:
             yield Finding(code="missing-file", slug=slug, message=f"It cites what is now gone: {name_some(gone)}.")
         for warning in stored.warnings:
             yield Finding(code="unclear-header", slug=slug, message=warning, needs_attention=False)
 
     def _exists(self, path: str) -> bool:
         return any(os.path.lexists(folder / path) for folder in (self._project.root, work_tree(self._project)))
+
+    def _was_deleted(self, path: str) -> bool:
+        """Prose may give a path from any folder, so only one that git once had counts as gone."""
+        with suppress(GsdError):
+            return not self._exists(path) and bool(git(self._project.root, "rev-list", "-1", "HEAD", "--", path))
+        return False
 
     def _file_away(self, stored: Stored) -> None:
         if errors := close_sessions(self._project, [stored.file], abandoned=stored.session.abandoned).skipped:
@@ -198,6 +206,13 @@ def _cited(session: Session) -> list[str]:
     places = (_PLACE.fullmatch(evidence.location) for evidence in session.evidence if not evidence.stale)
     paths = [session.root_cause and session.root_cause.file, *(place[1] for place in places if place)]
     return [path for path in dict.fromkeys(paths) if path]
+
+
+def _mentioned(session: Session) -> list[str]:
+    """The paths in a root cause that cites no place, as the GSD workflow's do."""
+    cause = session.root_cause
+    prose = f"{cause.summary[:4000]} {cause.solution[:4000]}" if cause and not cause.file else ""
+    return list(dict.fromkeys(re.findall(r"\b\w[\w./-]{0,200}\.[A-Za-z]\w{0,5}\b", prose)))[:10]
 
 
 def _in_words(age: timedelta) -> str:

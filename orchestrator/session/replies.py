@@ -14,6 +14,7 @@ _CHOICES: dict[str, Choice] = {
     **dict.fromkeys(("3", "manual", "manual fix"), "manual"),
 }
 _YES = r"y|yes|yep|yeah|yup|ok|okay|lgtm|approved?|confirmed|verified|(?:it s |it is |it |that )?(?:fixed|work(?:s|ed))"
+_CONTENT = r"looks good|all good|that did it"
 _PRAISE = r"looks good|all good|now|thanks|thank you|great|fine|please|keep it|for me|here|it"
 _NO = r"n|no|nope|broken|fails|failing|rejected|reject"
 _DOUBT = (
@@ -35,14 +36,14 @@ def choice_in(reply: str) -> Choice:
 def agrees(reply: str) -> bool:
     """Whether a reply is a plain yes. Any account of what happens instead is a no."""
     words = _words(reply)
-    if re.fullmatch(rf"(?:{_YES}|looks good|all good)(?: (?:{_YES}|{_PRAISE}))*", words):
+    if re.fullmatch(rf"(?:{_YES}|{_CONTENT})(?: (?:{_YES}|{_PRAISE}))*", words):
         return True
     doubts = re.search(rf"\b(?:{_DOUBT})\b", words)
     if words.startswith("yes "):
         if doubts:
             raise UsageError("That answer says yes with a doubt. Answer just yes, or no and what is wrong.")
         return True
-    sounds_like_yes = re.match(rf"(?:{_YES}|looks good|all good) ", words) and not doubts
+    sounds_like_yes = re.match(rf"(?:{_YES}|{_CONTENT}|no more|no longer) ", words) and not doubts
     one_word = " " not in words and (words.isascii() or len(words) <= 4)  # Some scripts write a sentence unspaced.
     if sounds_like_yes or (one_word and not re.fullmatch(_NO, words)):
         raise UsageError(f"'{one_line(reply, 60)}' is not a plain yes or no. Answer yes, or no and what is wrong.")

@@ -63,6 +63,14 @@ def test_an_orphan_unless_a_process_holds_it(repo, health):
         assert health() == (0, {})
 
 
+def test_a_deleted_file_that_a_workflow_session_names_in_prose(repo, health):
+    repo.commit({"src/login.ts": "x\n"})
+    repo.git("rm", "-q", "src/login.ts")
+    text = "---\nstatus: diagnosed\n---\n## Resolution\nroot_cause: src/login.ts:2 calls user.save and lib/other.ts\n"
+    repo.write({".planning/debug/login.md": text})
+    assert health()[1]["missing-file"]["message"] == "It cites what is now gone: src/login.ts."
+
+
 def test_unreadable_files_and_cited_files_that_are_gone(repo, health):
     repo.write({".planning/debug/broken.md": bytes(range(256))})
     cause = RootCause(summary="s", file="moved.py", line=1)

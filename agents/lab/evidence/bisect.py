@@ -98,7 +98,9 @@ class _Search:
         position = min(len(_first_parents(self._project, "HEAD", f"^{good}")) + 1, len(line) - 1)
         trial = self._try(line[position])
         refuted = trial != "passes" and self._try(good) != "passes"
-        self.remark = f"The check does not pass at --good {good[:7]} either. " if refuted else ""
+        if refuted:
+            how = "fails" if self._try(good) == "fails" else "cannot run, or fails in another way,"
+            self.remark = f"The check does not pass at --good {good[:7]} either: it {how} there. "
         return {0: "fails", position: trial}
 
     def _narrow(self, line: list[str], trials: dict[int, Trial]) -> list[str]:

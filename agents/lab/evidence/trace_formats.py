@@ -116,12 +116,17 @@ def parse_traces(text: str) -> list[PrintedTrace]:
 def _lines(text: str) -> list[str]:
     if len(text) > _MOST_CHARACTERS:
         text = text[: _MOST_CHARACTERS // 4] + "\n" + text[-_MOST_CHARACTERS * 3 // 4 :]
+    # Browsers and chats paste no-break spaces, and syslog writes a line end and a tab in octal.
+    text = text.replace("\xa0", " ").replace("#012", "\n").replace("#011", "\t")
     lines: list[str] = []
-    for line in printable(text.replace("\xa0", " ")).split("\n"):  # Browsers and chats paste no-break spaces.
-        if re.search(r'\\n(?: +File \\?"| +at |\\t)', line):  # A whole trace in one line of a JSON log.
+    for line in printable(text).split("\n"):
+        if re.search(r'\\n(?: +File \\?"| +at |\\t)|"  File \\"', line):  # A whole trace in one line of a JSON log.
             escapes = {"n": "\n", "t": "\t", "r": ""}
             line = re.sub(r'\\([ntr"\\/])', lambda found, escapes=escapes: escapes.get(found[1], found[1]), line)
             line = re.sub(r'"\s*(,\s*"\w+":.*|}\s*)$', "", line)
+        elif line.count(' File "') > 1:  # A Python trace whose line ends became spaces.
+            line = re.sub(r' (?=File "|\w+(?:Error|Exception): )', "\n", line).replace("\nFile", "\n  File")
+            line = re.sub(r'(", line \d+, in \S+) ', "\\1\n ", line)
         lines += [part[:_LONGEST_LINE].rstrip() for part in line.split("\n")]
     return lines
 

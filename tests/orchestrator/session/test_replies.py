@@ -14,7 +14,7 @@ def test_an_account_of_what_is_wrong_is_a_no(reply):
     assert agrees(reply) is False
 
 
-@pytest.mark.parametrize("reply", ["maybe", "да", "yes but not always", "it works on staging"])
+@pytest.mark.parametrize("reply", ["maybe", "No more errors", "да", "yes but not always", "it works on staging"])
 def test_what_could_be_either_is_asked_again(reply):
     with pytest.raises(UsageError, match="Answer"):
         agrees(reply)

@@ -127,6 +127,18 @@ def test_a_trace_is_read_inside_a_log(checkout, language, log):
     assert error in find_traces(text, checkout)[0].error
 
 
+@pytest.mark.parametrize("line_end", ["#012", " "])
+def test_a_python_trace_that_a_log_put_on_one_line(checkout, line_end):
+    text = PYTHON.format(path=f"/app/{PY}").replace("\n", line_end)
+    assert frames(text, checkout) == [[(PY, 3, "total"), (PY, 7, "price")]]
+
+
+def test_the_frames_of_a_lambda_error(checkout):
+    stack = [f'  File "/var/task/{PY}", line {at}\n    x\n' for at in ("3, in total", "7, in price")]
+    text = json.dumps({"errorType": "KeyError", "stackTrace": stack})
+    assert frames(text, checkout) == [[(PY, 3, "total"), (PY, 7, "price")]]
+
+
 @pytest.mark.parametrize(
     "link",
     [
