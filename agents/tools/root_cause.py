@@ -8,7 +8,8 @@ from ...state.session import MEASURED, RootCause
 from ..endings import Ending, Reported
 from ..lab.judging.checks import Checks
 from ..lab.judging.experiment import Experiment, run_experiment
-from ..lab.judging.proposal import graded, patch_of, record_experiment
+from ..lab.judging.grading import graded, record_experiment
+from ..lab.judging.proposal import patch_of
 from ..lab.judging.reference import current_run
 from ..lab.judging.variant import Variant
 from . import paths

@@ -6,8 +6,8 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from ...agents.lab.containment.fingerprint import fingerprint
 from ...agents.lab.containment.place import Progress
-from ...agents.lab.containment.snapshot import fingerprint
 from ...agents.lab.containment.turns import lent_lock
 from ...agents.lab.containment.workshop import open_workshop
 from ...agents.lab.git import project_files

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from ...agents.lab.containment.snapshot import fingerprint
+from ...agents.lab.containment.fingerprint import fingerprint
 from ...agents.lab.judging.baselines import record_run
 from ...agents.lab.judging.judgement import some
 from ...state.baseline import Baseline, RunSummary, baseline_path

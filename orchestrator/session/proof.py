@@ -5,7 +5,8 @@ import threading
 from ...agents.budget import OutOfBudget
 from ...agents.endings import Reported, Ruled
 from ...agents.lab.judging.experiment import run_experiment
-from ...agents.lab.judging.proposal import edits_of, graded, patch_of, record_experiment
+from ...agents.lab.judging.grading import graded, record_experiment
+from ...agents.lab.judging.proposal import edits_of, patch_of
 from ...agents.model.protocol import ModelError
 from ...agents.roles import SCEPTIC
 from ...prompts.render import phrase

@@ -1,6 +1,5 @@
 """The raw bytes of the work tree and of git's index and refs, as they were before a command."""
 
-import hashlib
 import json
 import os
 import stat
@@ -10,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....state.project import Project
-from ..changes.patch import blob_name
-from ..git import git, project_files, split_paths, work_tree
-from .scan import CHANGED, MODE, SIZE, Scan, Stamp, ignored_under, scan, stamp
+from ..git import work_tree
+from .scan import CHANGED, MODE, SIZE, Scan, Stamp, ignored_under, scan
 
 FILE_LIMIT = 256 * 2**20
 TOTAL_LIMIT = 2 * 2**30
@@ -67,7 +65,7 @@ class Snapshot:
         for path in sorted(due, key=lambda path: now.files[path][SIZE]):
             self._spans.pop(path, None)
             status = now.files[path]
-            if status[SIZE] <= min(FILE_LIMIT, room) and (content := _read(path, status)) is not None:
+            if status[SIZE] <= min(FILE_LIMIT, room) and (content := read_raw(path, status)) is not None:
                 self._spans[path] = (end, len(content))
                 end += self._pack.write(content)
                 room -= len(content)
@@ -108,7 +106,7 @@ class Snapshot:
         before = self.before.files[path]
         if (saved := self.content(path)) is None:
             return before[:CHANGED] != now[:CHANGED]
-        return before[MODE] != now[MODE] or len(saved) != now[SIZE] or saved != _read(path, now)
+        return before[MODE] != now[MODE] or len(saved) != now[SIZE] or saved != read_raw(path, now)
 
     def _save_manifest(self) -> None:
         manifest = {
@@ -127,7 +125,7 @@ def _is_recent(changed_ns: int, now_ns: int) -> bool:
     return changed_ns > now_ns - tick
 
 
-def _read(path: str, status: Stamp) -> bytes | None:
+def read_raw(path: str, status: Stamp) -> bytes | None:
     try:
         if stat.S_ISLNK(status[MODE]):
             return os.readlink(os.fsencode(path))
@@ -140,41 +138,7 @@ def _read(path: str, status: Stamp) -> bytes | None:
         return None
 
 
-def fingerprint(project: Project) -> str:
-    """A digest of the files' contents, whether they are committed, staged or neither.
-
-    It covers the whole work tree, since a sub-folder's tests often depend on its neighbours.
-    """
-    tree = work_tree(project)
-    prefix = project.root.relative_to(tree)
-    files = set(project_files(Project(tree, project.git_root, project.git_dir)))
-    if prefix.parts:
-        files |= {f"{prefix.as_posix()}/{path}" for path in project_files(project)}
-    unchanged = _unchanged_blobs(tree) if project.git_root else {}
-    lines = (f"{path}\0{unchanged.get(path) or _blob_name(f'{tree}/{path}')}\0" for path in sorted(files))
-    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
-
-
-def _unchanged_blobs(tree: Path) -> dict[str, str]:
-    """Mode and object name of each file that git vouches for, which saves reading it."""
-    blobs: dict[str, str] = {}
-    for entry in split_paths(git(tree, "ls-files", "-z", "-v", "--stage", "--cached", "--modified")):
-        details, _, path = entry.partition("\t")
-        blobs[path] = details[2:-2] if details[0] == "H" else ""  # Any other letter: changed, or git does not look.
-    return blobs
-
-
-def _blob_name(path: str) -> str:
-    """The same as git's name for the file, so that committing it changes no fingerprint."""
-    if not (status := stamp(path)):
-        return ""
-    mode = _git_mode(status[MODE])
-    if not mode or status[SIZE] > FILE_LIMIT or (content := _read(path, status)) is None:
-        return str(status[:CHANGED])
-    return f"{mode} {blob_name(content)}"
-
-
-def _git_mode(mode: int) -> str | None:
+def git_mode(mode: int) -> str | None:
     if stat.S_ISREG(mode):
         return "100755" if mode & stat.S_IXUSR else "100644"
     return "120000" if stat.S_ISLNK(mode) else None

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from ....state.findings import Observation
 from ....state.results import Result, SuiteRun
 from ....state.text import one_line
+from ..containment.fingerprint import fingerprint
 from ..containment.place import Workshop
-from ..containment.snapshot import fingerprint
 from ..judging.baselines import known_run, remember_run
 from ..judging.check import matching, run_repro
 from ..judging.checks import Checks

@@ -10,7 +10,7 @@ from ....state.errors import Unavailable
 from ....state.project import Project
 from ....state.redaction import PLACEHOLDER, Redactor
 from ....state.results import Result, SuiteRun
-from ..containment.snapshot import fingerprint as current_fingerprint
+from ..containment.fingerprint import fingerprint as current_fingerprint
 from ..runs import shows_nothing
 
 REDACTED = "[REDACTED:"

@@ -10,8 +10,8 @@ from ....state.errors import Unavailable
 from ....state.redaction import Redactor
 from ....state.results import SuiteRun
 from ..changes.change import Change
+from ..containment.fingerprint import fingerprint
 from ..containment.place import Progress, Workshop
-from ..containment.snapshot import fingerprint
 from .baselines import is_current, remember_run
 from .checks import Checks
 from .hearing import Hearing

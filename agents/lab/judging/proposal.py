@@ -1,4 +1,4 @@
-"""A root cause's proving edits: as a patch, back from one, and what an experiment on them is worth."""
+"""A root cause's proving edits, as a patch and back from one."""
 
 import tempfile
 from pathlib import Path
@@ -6,12 +6,9 @@ from pathlib import Path
 from ....state.errors import GsdError
 from ....state.project import Project
 from ....state.redaction import Redactor
-from ....state.session import Evidence, RootCause, Session
-from ....state.text import clip
 from ..changes.patch import unified_diff
 from ..containment.place import Changes
 from ..git import git, work_tree
-from .experiment import Experiment
 from .harness_edits import contents
 
 
@@ -46,26 +43,3 @@ def edits_of(project: Project, patch: str) -> Changes | None:
 def _prefix(project: Project) -> str:
     folder = project.root.relative_to(work_tree(project))
     return f"{folder.as_posix()}/" if folder.parts else ""
-
-
-def graded(cause: RootCause, experiment: Experiment) -> RootCause:
-    """Only a clean experiment proves a cause. Anything less leaves it for a sceptic."""
-    proof = "proven" if experiment.result == "proven" else "unconfirmed"
-    command = "" if experiment.result == "no-check" else experiment.command
-    return cause.model_copy(
-        update={"proof": proof, "proof_detail": experiment.summary, "proof_command": command, "stale": False}
-    )
-
-
-def record_experiment(session: Session, cause: RootCause, experiment: Experiment) -> None:
-    if experiment.result == "no-check":
-        return
-    text, observation = f"Experiment: {experiment.summary}", None
-    session.note(text)
-    if len(experiment.observations) > 1:  # The first, without the edits, is on file already.
-        with_edits = experiment.observations[1]
-        observation = with_edits.model_copy(update={"excerpt": clip(with_edits.excerpt, 600)})
-        text += " The run with the edits:"
-    session.evidence.append(Evidence(text=text, source="observed", observation=observation))
-    if experiment.result == "failed":
-        session.objections.append(f"{cause.claim} Refuted by experiment: {experiment.summary}")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ....state.baseline import Baseline
-from ..containment.snapshot import fingerprint
+from ..containment.fingerprint import fingerprint
 from ..runs import by_id
 from .baselines import is_current, latest_record, save_record
 from .variant import Variant

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 from gsd_debug.agents.lab.changes.copies import copies_home
 from gsd_debug.agents.lab.containment import snapshot as snapshot_module
+from gsd_debug.agents.lab.containment.fingerprint import fingerprint
 from gsd_debug.agents.lab.containment.place import Command
 from gsd_debug.agents.lab.containment.sandbox import sandbox_problem
-from gsd_debug.agents.lab.containment.snapshot import Snapshot, fingerprint
+from gsd_debug.agents.lab.containment.snapshot import Snapshot
 from gsd_debug.agents.lab.containment.undo import Undo
 from gsd_debug.agents.lab.containment.workshop import open_workshop
 from support.observe import start_python, tree_state, wait_until
