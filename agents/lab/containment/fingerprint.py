@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import stat
 from pathlib import Path
 
 from ....state.project import Project
 from ..changes.patch import blob_name
 from ..git import git, project_files, split_paths, work_tree
 from .scan import CHANGED, MODE, SIZE, stamp
-from .snapshot import FILE_LIMIT, git_mode, read_raw
+from .snapshot import FILE_LIMIT, read_raw
 
 
 def fingerprint(project: Project) -> str:
@@ -39,7 +40,13 @@ def _blob_name(path: str) -> str:
     """The same as git's name for the file, so that committing it changes no fingerprint."""
     if not (status := stamp(path)):
         return ""
-    mode = git_mode(status[MODE])
+    mode = _git_mode(status[MODE])
     if not mode or status[SIZE] > FILE_LIMIT or (content := read_raw(path, status)) is None:
         return str(status[:CHANGED])
     return f"{mode} {blob_name(content)}"
+
+
+def _git_mode(mode: int) -> str | None:
+    if stat.S_ISREG(mode):
+        return "100755" if mode & stat.S_IXUSR else "100644"
+    return "120000" if stat.S_ISLNK(mode) else None

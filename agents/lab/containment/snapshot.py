@@ -136,9 +136,3 @@ def read_raw(path: str, status: Stamp) -> bytes | None:
             os.close(file)
     except OSError:
         return None
-
-
-def git_mode(mode: int) -> str | None:
-    if stat.S_ISREG(mode):
-        return "100755" if mode & stat.S_IXUSR else "100644"
-    return "120000" if stat.S_ISLNK(mode) else None
