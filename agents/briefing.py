@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from ..prompts.render import render
 from ..state.redaction import map_strings
 from ..state.session import Session
-from ..state.text import clip, printable
+from ..state.text import clip
 from .lab.git import project_files
 from .lab.judging.harness import is_test_file
 from .quotations import STRONG_SCORE, quotations
@@ -43,7 +43,7 @@ def brief(desk: Desk, role: Role, task: str, session: Session) -> str:
         strong_score=STRONG_SCORE,
         task=task,
     )
-    return desk.redactor.redact(printable(text))
+    return desk.redactor.clean(text)
 
 
 def _files(desk: Desk) -> str:

@@ -7,7 +7,7 @@ from typing import cast
 from ..prompts.render import phrase
 from ..state.errors import Cancelled
 from ..state.session import Usage
-from ..state.text import one_line, printable
+from ..state.text import one_line
 from .budget import Budget
 from .endings import Ending, Reset, Stuck
 from .events import AgentSaid, Notice, Spent, ToolUsed, Working
@@ -100,7 +100,7 @@ class Agent:
             raise Refusal("failed", error=error) from error
 
     def _cleaned(self, text: str) -> str:
-        return self.desk.redactor.redact(printable(text))
+        return self.desk.redactor.clean(text)
 
     def _nudge(self, reply: Reply, headway: Headway) -> str:
         if reply.stop == "cut_off":

@@ -20,7 +20,7 @@ from ..state.project import Project
 from ..state.redaction import Redactor, map_strings
 from ..state.session import Session, Symptoms
 from ..state.store import OpenSession, SessionStore
-from ..state.text import TEXT_LIMIT, first_few, one_line, printable, size_in_words
+from ..state.text import TEXT_LIMIT, first_few, one_line, size_in_words
 from .outcome import Outcome, next_command
 from .session import intake, opening
 from .session.flow import advance
@@ -117,7 +117,7 @@ class Orchestrator:
     def _begin(self, session: Session, prepare: Callable[[Run], None] = lambda run: None) -> Outcome:
         for name, text in (("description", session.description), *session.symptoms):
             _check_size(name, text)
-        session = map_strings(session, lambda text: self._redactor.redact(printable(text)).strip())
+        session = map_strings(session, lambda text: self._redactor.clean(text).strip())
         if not session.description:
             raise UsageError("The description is empty. Say in a few words what is wrong.")
         if self.settings.faster_than and not self.settings.repro_command:

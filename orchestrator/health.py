@@ -18,7 +18,7 @@ from ..agents.lab.containment.interruption import clear_abandoned_snapshot, inte
 from ..agents.lab.containment.scratch import abandoned_folders, remove_tree
 from ..agents.lab.containment.undo import name_some
 from ..agents.lab.containment.workshop import clear_abandoned_views
-from ..agents.lab.git import git, work_tree
+from ..agents.lab.git import git
 from ..state.errors import GsdError, Locked
 from ..state.files import DRAFT_PATTERN
 from ..state.project import Project
@@ -34,7 +34,6 @@ STALE = timedelta(days=7)
 ORPHANED = timedelta(days=1)
 _OLD_COPIES = timedelta(days=30)
 _OLD_DRAFT = timedelta(minutes=1)
-_UNDER_WAY = ("investigating", "hypothesis_formed")
 _PLACE = re.compile(r"([^:`]+\.\w+)(?::\d[\d:-]*)?")
 
 
@@ -118,7 +117,7 @@ class _Examination:
         remedy = f"Resume it with {continue_command(slug)}, or end it with gsd debug close {shlex.quote(slug)}."
         if age >= STALE:
             yield Finding(code="stale", slug=slug, message=f"Untouched for {_in_words(age)}. {remedy}")
-        elif age >= ORPHANED and session.status in _UNDER_WAY and not session.checkpoint:
+        elif age >= ORPHANED and session.under_investigation and not session.checkpoint:
             message = f"Its run stopped {_in_words(age)} ago, in mid-investigation. {remedy}"
             yield Finding(code="orphaned", slug=slug, message=message)
         gone = [path for path in _cited(session) if not self._exists(path)]
@@ -129,7 +128,7 @@ class _Examination:
             yield Finding(code="unclear-header", slug=slug, message=warning, needs_attention=False)
 
     def _exists(self, path: str) -> bool:
-        return any(os.path.lexists(folder / path) for folder in (self._project.root, work_tree(self._project)))
+        return any(os.path.lexists(folder / path) for folder in (self._project.root, self._project.work_tree))
 
     def _was_deleted(self, path: str) -> bool:
         """Prose may give a path from any folder, so only one that git once had counts as gone."""

@@ -32,6 +32,11 @@ class Project:
         return cls(root, git_root if git_dir else None, git_dir)
 
     @property
+    def work_tree(self) -> Path:
+        """All that a command in the project is likely to touch: `git stash` in a sub-folder reaches the whole tree."""
+        return self.git_root or self.root
+
+    @property
     def sessions_dir(self) -> Path:
         return self.root / ".planning" / "debug"
 

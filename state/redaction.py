@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from .project import Project
 from .secret_shapes import Span, shaped_secrets, url_passwords
 from .secret_values import env_file_values, is_ordinary, is_secret, looks_secret, password_in
+from .text import printable
 
 __all__ = ["PLACEHOLDER", "Redactor", "looks_secret", "map_strings", "redact_changes"]
 
@@ -40,7 +41,7 @@ class Redactor:
     def for_project(cls, project: Project) -> "Redactor":
         """Knows the values in the project's `.env` files and in secret-looking variables."""
         redactor = cls()
-        roots = dict.fromkeys([project.root, project.git_root or project.root])
+        roots = dict.fromkeys([project.root, project.work_tree])
         settings = [setting for root in roots for setting in env_file_values(root)]
         variables = [(name, value) for name, value in os.environ.items() if looks_secret(name)]
         for name, value in [*settings, *variables]:
@@ -76,6 +77,10 @@ class Redactor:
             pieces += [text[position:start], self._placeholder(text[start:end], name)]
             position = end
         return "".join([*pieces, text[position:]])
+
+    def clean(self, text: str) -> str:
+        """Printable and redacted, in that order: an escape inside a secret would hide it from redaction."""
+        return self.redact(printable(text))
 
     def restore(self, text: str, original: str) -> str:
         """Undo `redact` in an edit of `original`. Only its own secrets return, so none can be copied elsewhere."""

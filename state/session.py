@@ -55,9 +55,13 @@ class RootCause(BaseModel):
     stale: bool = False
 
     @property
+    def place(self) -> str:
+        """`file:line`, or as much of it as is cited."""
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
+
+    @property
     def claim(self) -> str:
-        place = f" ({self.file}:{self.line})" if self.line else f" ({self.file})"
-        return one_line(self.summary, 600) + (place if self.file else "")
+        return one_line(self.summary, 600) + (f" ({self.place})" if self.file else "")
 
 
 class Checkpoint(BaseModel):
@@ -148,6 +152,10 @@ class Session(BaseModel):
     answers: list[Answer] = []
     iterations: list[Iteration] = []
     log: list[Moment] = []
+
+    @property
+    def under_investigation(self) -> bool:
+        return self.status in ("investigating", "hypothesis_formed")
 
     def mark_resolved(self) -> None:
         self.status, self.unknown_status, self.checkpoint = "resolved", None, None

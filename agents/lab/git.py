@@ -70,11 +70,6 @@ def head(project: Project) -> str | None:
     return git(project.root, "rev-parse", "--verify", "--quiet", "HEAD", check=False).decode().strip() or None
 
 
-def work_tree(project: Project) -> Path:
-    """All that a command in the project is likely to touch: `git stash` in a sub-folder reaches the whole tree."""
-    return project.git_root or project.root
-
-
 def common_dir(git_dir: Path) -> Path:
     """Where the objects and refs are. A linked worktree shares them with the main one."""
     try:

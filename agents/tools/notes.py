@@ -42,7 +42,7 @@ def _gist(text: str) -> str:
 
 
 def _refocus(session: Session) -> None:
-    if session.status in ("investigating", "hypothesis_formed"):
+    if session.under_investigation:
         standing = [each.text for each in session.hypotheses if each.state != "eliminated"]
         session.status = "hypothesis_formed" if standing else "investigating"
         session.hypothesis = standing[-1] if standing else ""

@@ -14,7 +14,7 @@ from ...state.project import Project
 from ...state.redaction import Redactor, map_strings
 from ...state.session import Session
 from ...state.store import SessionStore
-from ...state.text import clip, one_line, printable
+from ...state.text import clip, one_line
 
 _LONGEST_VALUE = 6000
 _PATH = re.compile(r"[\w@\[][\w./@\[\]-]{0,300}+", re.ASCII)  # Chinese puts no space after a name.
@@ -30,7 +30,7 @@ class Subject:
     @classmethod
     def of(cls, project: Project, session: Session) -> "Subject":
         redactor = Redactor.for_project(project)
-        shown = map_strings(session, lambda text: clip(redactor.redact(printable(text)), _LONGEST_VALUE))
+        shown = map_strings(session, lambda text: clip(redactor.clean(text), _LONGEST_VALUE))
         return cls(shown, SessionStore(project).file_of(session.slug), _files(project, session))
 
     @property

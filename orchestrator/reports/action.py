@@ -26,7 +26,7 @@ def finish(project: Project, folder: Path) -> None:
 
     # Laid out as the repository is, so that unpacking it in a clone puts the session where `continue` looks.
     artifact = folder / "artifact"
-    root = artifact / project.root.relative_to(project.git_root or project.root)
+    root = artifact / project.root.relative_to(project.work_tree)
     (root / stored.file).parent.mkdir(parents=True)
     shutil.copy(project.root / stored.file, root / stored.file)
     reports = root / ".debug" / "reports" / stored.session.slug

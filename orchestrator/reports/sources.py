@@ -29,7 +29,7 @@ class Sources:
     def in_repository(self, file: str | None) -> str | None:
         """The path as the repository's host knows it, or None for one that leaves the project."""
         path = self._inside(file)
-        return path.relative_to(self.project.git_root or self.project.root).as_posix() if path else None
+        return path.relative_to(self.project.work_tree).as_posix() if path else None
 
     def excerpts(self, file: str, scores: Mapping[int, float]) -> list[Excerpt]:
         """The scored lines with their surroundings, joined where those meet."""

@@ -24,8 +24,10 @@ def stamp(run: Run, changed_by_us: Iterable[str] = ()) -> None:
             session.commit = head(run.project) if ours or not session.commit else session.commit
 
 
-def moved(run: Run) -> list[str]:
-    return [path for path, digest in run.session.file_hashes.items() if _hash(run.project, path) != digest]
+def moved(run: Run) -> dict[str, str]:
+    """The cited files that have changed, each with its new hash."""
+    known = run.session.file_hashes
+    return {path: digest for path in known if (digest := _hash(run.project, path)) != known[path]}
 
 
 def awaiting_review(session: Session) -> list[str]:
@@ -38,13 +40,12 @@ def mark_stale(run: Run) -> bool:
     """Say what has moved since the findings were made, and mark those findings. Returns whether anything has."""
     session = run.session
     changed = moved(run)
-    now = {path: _hash(run.project, path) for path in changed}
     commit = head(run.project)
     if session.commit and commit and commit != session.commit:
         run.tell(f"The findings were made at commit {session.commit[:8]}, and the project is now at {commit[:8]}.")
     with run.edit() as session:
         session.commit = commit or session.commit
-        session.file_hashes |= {path: now[path] for path in changed if path not in awaiting_review(session)}
+        session.file_hashes |= {path: changed[path] for path in changed if path not in awaiting_review(session)}
         for evidence in session.evidence:
             evidence.stale |= _file_of(evidence) in changed
         if changed:
@@ -52,7 +53,7 @@ def mark_stale(run: Run) -> bool:
             if session.root_cause and session.status in ("root_cause_found", "fix_proposed"):
                 session.root_cause.stale = True
     if changed:
-        names = ", ".join(f"{path} (gone)" if now[path] == _GONE else path for path in changed)
+        names = ", ".join(f"{path} (gone)" if changed[path] == _GONE else path for path in changed)
         run.tell(f"Changed since the findings were made: {names}. What cites them is now marked stale.", warning=True)
     return bool(changed)
 

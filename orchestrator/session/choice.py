@@ -35,8 +35,7 @@ def settle(run: Run, checkpoint: Checkpoint, cause: RootCause) -> None:
             raise Stop(Exit.DONE, f"The plan is in {run.plan}. The session stays open until the fix is verified.")
         case "manual":
             _record(run, "root_cause_found", "Fix it by hand")
-            line = f":{cause.line}" if cause.line else ""
-            place = f" in {cause.file}{line}" if cause.file else ""
+            place = f" in {cause.place}" if cause.file else ""
             raise Stop(Exit.DONE, f"What to change{place}: {cause.solution or cause.summary}\nThe session stays open.")
         case _:
             _record(run, "fix_proposed", "Fix it")

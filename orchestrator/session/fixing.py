@@ -39,7 +39,7 @@ def settle_test_change(run: Run, checkpoint: Checkpoint) -> None:
     if approved and (absent := pending.absent_files(run)):
         advice = "Approve it where it was made, or answer no to let a fixer try again here."
         raise Stop(Exit.WAITING, f"This copy of the project does not hold the change to {absent}. {advice}")
-    mended = approved and _still_passes(run)
+    mended = approved and run.session.kind != "loop" and _still_passes(run)
     if approved:
         pending.commit(run)
     else:
@@ -48,7 +48,7 @@ def settle_test_change(run: Run, checkpoint: Checkpoint) -> None:
         session.answers.append(Answer(question=checkpoint.message, answer=run.cleaned(reply)))
         session.checkpoint, session.next_action = None, "Try another fix"
         session.note(f"The edits to the tests were {'approved' if approved else 'rejected'}")
-        if mended and session.kind != "loop":
+        if mended:
             session.status = "fixed"
             pose(session, verification(preface="The change passed with the tests that you approved."))
 
@@ -56,7 +56,7 @@ def settle_test_change(run: Run, checkpoint: Checkpoint) -> None:
 def _still_passes(run: Run) -> bool:
     """Days can lie between a verdict and its approval, and a change may have mended only some of the targets."""
     checks = run.checks
-    if run.session.kind == "loop" or not (checks.targets or checks.repro_command):
+    if not (checks.targets or checks.repro_command):
         return True
     run.progress("Running the check with the approved edits")
     with run.workshop.view(undo=False, cancel=run.cancel) as view:

@@ -59,7 +59,7 @@ def _settle(run: Run, checkpoint: Checkpoint) -> None:
 
 def _diagnose(run: Run, team: Team) -> None:
     cause = run.session.root_cause
-    if cause and run.session.status not in ("investigating", "hypothesis_formed"):
+    if cause and not run.session.under_investigation:
         run.show(cause)
         raise Stop(Exit.DONE, f"Root cause found ({cause.proof}). Nothing in the project was changed.")
     investigate(run, team)

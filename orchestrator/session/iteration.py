@@ -8,6 +8,7 @@ from ...agents.lab.changes.change import Change, work_tree_lock
 from ...agents.lab.judging.check import matching
 from ...agents.lab.judging.checks import Checks
 from ...agents.lab.judging.gate import Gate, Judgement
+from ...agents.lab.runs import CANNOT_START
 from ...agents.roles import FIXER
 from ...prompts.render import phrase
 from ...state.errors import Exit, GsdError
@@ -60,7 +61,7 @@ def attempt(run: Run, team: Team, checks: Checks, task: str) -> Judgement | Gave
 
 def _require_that_it_starts(reference: SuiteRun | None) -> None:
     """A program that the shell cannot find would judge every change the same."""
-    if reference and reference.exit_status in (126, 127) and not reference.results:
+    if reference and reference.exit_status in CANNOT_START and not reference.results:
         said = one_line(reference.output)
         if any(f"{word}: " in said for word in reference.command.split()):
             raise Stop(Exit.UNAVAILABLE, f"The test command cannot start, so no fix can be judged: {said}")
@@ -137,7 +138,8 @@ def _decide(run: Run, change: Change, claim: Submitted, judgement: Judgement, *,
             pose(session, verification(diff, _caveat(judgement)))
     if keep and not undecided:
         pending.commit(run)
-    pending.restamp(run)
+    else:
+        pending.restamp(run)
     run.emit(FixJudged(run.session.iterations[-1], diff))
 
 

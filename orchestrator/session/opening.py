@@ -27,7 +27,7 @@ def catch_up(run: Run, answer: str | None) -> None:
     moved = ageing.mark_stale(run)
     adopt_checks(run)
     session, settings = run.session, run.settings
-    if session.kind != "loop" and session.status in ("investigating", "hypothesis_formed") and not checkpoint:
+    if session.kind != "loop" and session.under_investigation and not checkpoint:
         measured = session.suspects or any(each.source == "observed" for each in session.evidence)
         if moved or not measured or settings.failing or settings.repro_command or settings.good or settings.junit:
             recall_secrets(run)

@@ -14,7 +14,6 @@ from ...state.project import Project
 from ...state.redaction import Redactor
 from ...state.session import Checkpoint, RootCause, Session, Status
 from ...state.store import OpenSession
-from ...state.text import printable
 from ..settings import Settings
 from ..user import User
 
@@ -85,4 +84,4 @@ class Run:
         self.emit(Working(self.cleaned(text)))
 
     def cleaned(self, text: str) -> str:
-        return self.redactor.redact(printable(text))
+        return self.redactor.clean(text)

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
+from ...agents.lab.judging.baselines import REDACTED
 from ...agents.lab.judging.checks import Checks
 from ...agents.lab.suite import detect_test_command
 from ...state.project import Project
@@ -53,7 +54,7 @@ def _vetted(run: Run, command: str | None, given: str | None, flag: str) -> tupl
     """The command if it may run, and whether it gets the network."""
     if not command or command == given or ((mark := _mark(run.project, command)) and mark.exists()):
         return command, True
-    if "[REDACTED:" in command:
+    if REDACTED in command:
         run.tell(f"The saved command held a secret, which is never saved. Give it again with {flag}.", warning=True)
         return None, False
     if run.permission.allows(command):

@@ -14,7 +14,7 @@ from ....state.text import decode, is_binary
 from ..containment.laying import place_in_tree
 from ..containment.place import Changes
 from ..containment.turns import turn, work_tree_lock
-from ..git import GitError, work_tree
+from ..git import GitError
 from .commit import NotCommitted, find_commit, make_commit, plan_commit, update_index
 from .copies import Copies
 from .journal import Edit, Journal, journal_files, journals_home
@@ -36,7 +36,7 @@ class Committed:
 class Change:
     def __init__(self, project: Project, journal: Journal, file: Path) -> None:
         self._project = project
-        self._tree = work_tree(project)
+        self._tree = project.work_tree
         self._journal = journal
         self._file = file
         self.slug = journal.slug

@@ -12,7 +12,7 @@ from ....state.text import one_line, printable
 from ..containment.place import Changes, Command
 from ..containment.process import run_command
 from ..containment.turns import lent_lock
-from ..git import GitError, git, git_line, head, scratch_index, split_paths, work_tree
+from ..git import GitError, git, git_line, head, scratch_index, split_paths
 from .journal import IndexUpdate, PendingCommit
 from .merge import carry_over
 
@@ -36,7 +36,7 @@ class NotCommitted(Exception):
 def plan_commit(project: Project, before: Changes, after: Changes) -> tuple[PendingCommit, Entries]:
     """What the index must become, and the entries to commit. Paths are from the top of the work tree."""
     _check_ready(project)
-    tree, parent = work_tree(project), head(project)
+    tree, parent = project.work_tree, head(project)
     paths = [path for path in after if after[path] != before[path]]
     if not paths:
         raise NotCommitted("the work tree holds none of the fix")
@@ -65,7 +65,7 @@ def plan_commit(project: Project, before: Changes, after: Changes) -> tuple[Pend
 
 
 def make_commit(project: Project, pending: PendingCommit, entries: Entries, message: str) -> str:
-    tree = work_tree(project)
+    tree = project.work_tree
     with scratch_index(project) as index:
         git(tree, "read-tree", *(["--reset", pending.parent] if pending.parent else ["--empty"]), env=index)
         _set_entries(tree, entries, env=index)
@@ -91,7 +91,7 @@ def make_commit(project: Project, pending: PendingCommit, entries: Entries, mess
 
 def find_commit(project: Project, pending: PendingCommit) -> str | None:
     """The fix's commit, if a run that was killed got as far as making it."""
-    tree = work_tree(project)
+    tree = project.work_tree
     since = f"{pending.parent}..HEAD" if pending.parent else "HEAD"
     commits = git(tree, "rev-list", "--first-parent", "--reverse", since, check=False).decode().split()
     if commits and _files_of(tree, commits[0]) == {update.path for update in pending.updates}:
@@ -101,7 +101,7 @@ def find_commit(project: Project, pending: PendingCommit) -> str | None:
 
 def update_index(project: Project, pending: PendingCommit, sha: str) -> None:
     """Add the fix to the user's index, so that what they had staged is all that is still staged."""
-    tree, paths = work_tree(project), [update.path for update in pending.updates]
+    tree, paths = project.work_tree, [update.path for update in pending.updates]
     committed, staged = _in_commit(tree, sha, paths), _in_index(tree, paths)
     entries = {
         update.path: committed.get(update.path) if update.staged == update.parent else update.staged_with_fix
@@ -123,7 +123,7 @@ def _check_ready(project: Project) -> None:
     for sign, operation in _UNDER_WAY.items():
         if (project.git_dir / sign).exists():
             raise NotCommitted(f"a {operation} is under way")
-    if git(work_tree(project), "ls-files", "--unmerged"):
+    if git(project.work_tree, "ls-files", "--unmerged"):
         raise NotCommitted("there are unresolved merge conflicts")
     if not has_identity(project):
         raise NotCommitted("git has no identity: set user.name and user.email")

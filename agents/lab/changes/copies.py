@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ....state.project import Project
-from ..git import common_dir, work_tree
+from ..git import common_dir
 
 
 def copies_home(project: Project) -> Path:
@@ -26,7 +26,7 @@ class Copies:
     def place_for(self, original: Path) -> Path:
         git_dir = self._project.git_dir
         homes = [(git_dir, "git-state"), (common_dir(git_dir), "git-state")] if git_dir else []
-        home, name = next((pair for pair in homes if pair[0] in original.parents), (work_tree(self._project), ""))
+        home, name = next((pair for pair in homes if pair[0] in original.parents), (self._project.work_tree, ""))
         place = self.folder / name / original.relative_to(home)
         place.parent.mkdir(parents=True, exist_ok=True)
         return place

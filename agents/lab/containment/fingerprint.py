@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....state.project import Project
 from ..changes.patch import blob_name
-from ..git import git, project_files, split_paths, work_tree
+from ..git import git, project_files, split_paths
 from .scan import CHANGED, MODE, SIZE, stamp
 from .snapshot import FILE_LIMIT, read_raw
 
@@ -17,7 +17,7 @@ def fingerprint(project: Project) -> str:
 
     It covers the whole work tree, since a sub-folder's tests often depend on its neighbours.
     """
-    tree = work_tree(project)
+    tree = project.work_tree
     prefix = project.root.relative_to(tree)
     files = set(project_files(Project(tree, project.git_root, project.git_dir)))
     if prefix.parts:

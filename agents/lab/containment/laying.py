@@ -6,16 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from ....state.project import Project
-from ..git import TOOL_CACHES, USUALLY_IGNORED, git, split_paths, work_tree
+from ..git import TOOL_CACHES, USUALLY_IGNORED, git, split_paths
 
 
 def place_in_tree(project: Project, path: str, *, follow: bool = True) -> Path:
     """Where a project path leads, relative to the work tree. `follow=False` means a symlink itself."""
     given = project.root / path
     real = Path(os.path.realpath(given)) if follow else Path(os.path.realpath(given.parent), given.name)
-    if work_tree(project) not in real.parents or real.name == "..":
+    if project.work_tree not in real.parents or real.name == "..":
         raise ValueError(f"{path} is outside the project.")
-    return real.relative_to(work_tree(project))
+    return real.relative_to(project.work_tree)
 
 
 def file_inside(root: Path, path: str) -> Path | None:

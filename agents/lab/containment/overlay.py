@@ -9,7 +9,6 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from ....state.project import Project
-from ..git import work_tree
 from .laying import file_inside, lay_file, place_in_tree, without_ignored
 from .place import Changes, Command, Finished
 from .process import run_command
@@ -31,7 +30,7 @@ class OverlayView:
     ) -> None:
         self.root = project.root
         self._project = project
-        self._tree = work_tree(project)
+        self._tree = project.work_tree
         self._layout = layout
         self._make_folder = make_folder
         self._env = env

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ....state.errors import Unavailable
 from ....state.project import Project
-from ..git import TOOL_CACHES, common_dir, git, work_tree
+from ..git import TOOL_CACHES, common_dir, git
 from .laying import file_inside, lay_file, place_in_tree, without_ignored
 from .place import Changes, Command, Finished
 from .scan import Scan, scan
@@ -27,7 +27,7 @@ class ReplicaView:
         self._guard = guard
         self._cancel = cancel
         self._project = project = guard.project
-        self._tree = work_tree(project)
+        self._tree = project.work_tree
         self._copy = folder / "tree" / self._tree.name
         self._site = folder / "site"
         self._borrowed: list[Path] = []  # Installed dependencies, which are linked and not copied.

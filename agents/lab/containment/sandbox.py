@@ -14,7 +14,7 @@ from pathlib import Path
 from ....state.errors import Unavailable
 from ....state.project import Project
 from ....state.text import one_line
-from ..git import common_dir, work_tree
+from ..git import common_dir
 from .scratch import scratch_folder
 
 _ISOLATION = "--ro-bind / / --dev /dev --proc /proc --unshare-all --cap-drop ALL --die-with-parent --new-session"
@@ -73,7 +73,7 @@ class Layout:
 
     def __init__(self, project: Project) -> None:
         self._root = project.root
-        self._tree = work_tree(project)
+        self._tree = project.work_tree
         home = Path.home().resolve()
         taken = [*_mount_points(), layers_home().resolve() / "layers"]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Final
 
 from ....state.project import Project
-from ..git import LEFT_OUT_FOLDERS, TOOL_CACHES, USUALLY_IGNORED, common_dir, git, split_paths, work_tree
+from ..git import LEFT_OUT_FOLDERS, TOOL_CACHES, USUALLY_IGNORED, common_dir, git, split_paths
 
 # There can be very many files, so paths are absolute strings and a stamp is a plain tuple.
 Stamp = tuple[int, int, int, int, int]
@@ -42,7 +42,7 @@ class Scan:
 def scan(project: Project, *, ignored: set[str] | None = None, git_state: bool = True) -> Scan:
     """Look at the work tree. `ignored` comes from an earlier scan; without it, git is asked."""
     found = Scan(ignored=set(ignored or ()))
-    _visit(str(work_tree(project)), found, project, ask_git=ignored is None)
+    _visit(str(project.work_tree), found, project, ask_git=ignored is None)
     if project.git_dir and git_state:
         shared = common_dir(project.git_dir)
         for path in {*(f"{shared}/{n}" for n in _SHARED_STATE), *(f"{project.git_dir}/{n}" for n in _OWN_STATE)}:
@@ -61,7 +61,7 @@ def ignored_under(project: Project, rules: Mapping[str, bytes], paths: Collectio
     """Which of `paths` git would ignore if the `.gitignore` files were those in `rules`."""
     if not project.git_dir or not paths:
         return set()
-    tree = f"{work_tree(project)}/"
+    tree = f"{project.work_tree}/"
     with tempfile.TemporaryDirectory(prefix="gsd-rules-") as folder:
         for path, content in rules.items():
             copy = Path(folder, path.removeprefix(tree))

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....state.project import Project
-from ..git import work_tree
 from .scan import CHANGED, MODE, SIZE, Scan, Stamp, ignored_under, scan
 
 FILE_LIMIT = 256 * 2**20
@@ -45,7 +44,7 @@ class Snapshot:
     def load(cls, project: Project, folder: Path) -> "Snapshot":
         """The snapshot that another run left. ValueError if this version cannot read it."""
         saved = json.loads((folder / "manifest.json").read_bytes())
-        if saved["format"] != _FORMAT or saved["tree"] != str(work_tree(project)):
+        if saved["format"] != _FORMAT or saved["tree"] != str(project.work_tree):
             raise ValueError("it was made by another version, or before the project was moved")
         snapshot = cls(project, folder)
         snapshot.before = Scan({path: tuple(s) for path, s in saved["files"].items()}, ignored=set(saved["ignored"]))
@@ -96,7 +95,7 @@ class Snapshot:
 
     def would_ignore(self, paths: set[str]) -> set[str]:
         """Judged by the rules of the snapshot's time, since a command may have edited them."""
-        tree = f"{work_tree(self.project)}/"
+        tree = f"{self.project.work_tree}/"
         if not (paths := {path for path in paths if path.startswith(tree) and not path.startswith(f"{tree}.git/")}):
             return set()
         rules = {path: self.content(path) or b"" for path in self.before.files if path.endswith("/.gitignore")}
@@ -111,7 +110,7 @@ class Snapshot:
     def _save_manifest(self) -> None:
         manifest = {
             "format": _FORMAT,
-            "tree": str(work_tree(self.project)),
+            "tree": str(self.project.work_tree),
             "files": self.before.files,
             "spans": list(map(self._spans.get, self.before.files)),
             "ignored": list(self.before.ignored),

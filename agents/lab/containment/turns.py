@@ -11,7 +11,6 @@ from pathlib import Path
 from ....state.errors import Cancelled, Locked
 from ....state.locks import hold
 from ....state.project import Project
-from ..git import work_tree
 
 # Set for the hooks of our own commit. A hook that runs `gsd loop guard` must not wait for us while we wait for it.
 _INHERITED = "_GSD_HOLDS_WORK_TREE"
@@ -34,7 +33,7 @@ _claims: dict[Path, _Claims] = {}
 @contextmanager
 def turn(project: Project, cancel: threading.Event | None = None) -> Generator[None]:
     """One thread at a time."""
-    lock = _claims.setdefault(work_tree(project), _Claims()).turn
+    lock = _claims.setdefault(project.work_tree, _Claims()).turn
     while not lock.acquire(timeout=_POLL):
         _stop_if_set(cancel)
     try:
@@ -46,12 +45,12 @@ def turn(project: Project, cancel: threading.Event | None = None) -> Generator[N
 @contextmanager
 def work_tree_lock(project: Project, *, wait: float = 30, cancel: threading.Event | None = None) -> Generator[None]:
     """One process at a time, for a fix iteration or an unsandboxed command. Its threads may all enter."""
-    claims = _claims.setdefault(work_tree(project), _Claims())
+    claims = _claims.setdefault(project.work_tree, _Claims())
     deadline = time.monotonic() + wait
     while True:
         try:
             with claims.counting:
-                if not claims.holders and os.environ.get(_INHERITED) != str(work_tree(project)):
+                if not claims.holders and os.environ.get(_INHERITED) != str(project.work_tree):
                     claims.held.enter_context(hold(work_tree_lock_file(project), "the work tree"))
                 claims.holders += 1
                 break
@@ -75,7 +74,7 @@ def work_tree_lock_file(project: Project) -> Path:
 
 def lent_lock(project: Project) -> dict[str, str]:
     """The variables with which a child works under our lock."""
-    return {_INHERITED: str(work_tree(project))}
+    return {_INHERITED: str(project.work_tree)}
 
 
 def _stop_if_set(cancel: threading.Event | None) -> None:

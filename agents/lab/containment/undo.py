@@ -13,7 +13,7 @@ from ....state.files import DRAFT_PATTERN, draft_name
 from ....state.project import Project
 from ....state.text import first_few
 from ..changes.copies import Copies
-from ..git import common_dir, git, work_tree
+from ..git import common_dir, git
 from .laying import drop_bytecode
 from .scan import MODE, MODIFIED, SIZE, stamp
 from .scratch import remove_tree
@@ -35,7 +35,7 @@ class Undo:
         self.needs_snapshot = False  # It holds the only copy of something that could not be put back.
         difference = snapshot.compare()
         self._now = difference.now
-        tree = str(work_tree(project))
+        tree = str(project.work_tree)
         self._changed_plans = [path for path in difference.changed if _is_plan(path, tree)]
         arrivals = [Path(path).stem for path in difference.added if _is_plan(path, tree)]
         self._removed = [path for path in difference.removed if not _is_plan(path, tree) or _is_lost(path, arrivals)]
@@ -151,7 +151,7 @@ class Undo:
                     os.chmod(folder, stat.S_IMODE(mode))
 
     def _restore_folders(self) -> None:
-        tree = str(work_tree(self._project))
+        tree = str(self._project.work_tree)
         for folder in sorted(self._now.folders.keys() - self._before.folders.keys(), reverse=True):
             if not _is_plan(folder + "/", tree):
                 with suppress(OSError):  # It may hold ignored files.
@@ -195,7 +195,7 @@ class Undo:
         with tempfile.NamedTemporaryFile(buffering=0) as earlier:
             earlier.write(self._snapshot.content(path) or b"")
             then, now = (
-                git(work_tree(self._project), "ls-files", "--stage", "-v", env={"GIT_INDEX_FILE": index}, check=False)
+                git(self._project.work_tree, "ls-files", "--stage", "-v", env={"GIT_INDEX_FILE": index}, check=False)
                 for index in (earlier.name, path)
             )
         return then == now

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ....state.errors import Unavailable
 from ....state.project import Project
-from ..git import work_tree
 from .history import History
 from .interruption import running_marker, snapshots_home
 from .laying import file_inside
@@ -113,7 +112,7 @@ class RealView:
         return self.guard.run(command, self.root, undo=self.undo, cancel=self.cancel)
 
     def locate(self, path: str) -> Path | None:
-        return file_inside(work_tree(self.guard.project), str(self.root / path))
+        return file_inside(self.guard.project.work_tree, str(self.root / path))
 
     def differences(self) -> Mapping[str, Path | None]:
         return {}

@@ -101,7 +101,7 @@ class OldCode:
             git(root, "read-tree", "--no-sparse-checkout", commit, env=env)
             names = b"".join(os.fsencode(path) + b"\0" for path in paths)
             git(root, "checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin", input=names, env=env)
-            folder = Path(scratch, "files", root.relative_to(self._project.git_root or root))
+            folder = Path(scratch, "files", root.relative_to(self._project.work_tree))
             return {path: (folder / path).read_bytes() for path in paths if (folder / path).is_file()}
 
     def _now(self, path: str) -> bytes | None:

@@ -8,15 +8,18 @@ from ....state.project import Project
 from ....state.redaction import Redactor
 from ..changes.patch import unified_diff
 from ..containment.place import Changes
-from ..git import git, work_tree
+from ..git import git
 from .harness_edits import contents
 
 
 def patch_of(project: Project, edits: Changes, redactor: Redactor) -> str:
     """With less context where that leaves out a secret, since a patch with a placeholder in it does not apply."""
     before = contents(project.root, edits)
-    patches = [unified_diff(before, edits, _prefix(project), context) for context in (3, 1)]
-    return next((patch for patch in patches if redactor.redact(patch) == patch), patches[0])
+    usual = unified_diff(before, edits, _prefix(project))
+    if redactor.redact(usual) == usual:
+        return usual
+    narrow = unified_diff(before, edits, _prefix(project), context=1)
+    return narrow if redactor.redact(narrow) == narrow else usual
 
 
 def edits_of(project: Project, patch: str) -> Changes | None:
@@ -41,5 +44,5 @@ def edits_of(project: Project, patch: str) -> Changes | None:
 
 
 def _prefix(project: Project) -> str:
-    folder = project.root.relative_to(work_tree(project))
+    folder = project.root.relative_to(project.work_tree)
     return f"{folder.as_posix()}/" if folder.parts else ""

@@ -74,7 +74,7 @@ def root_cause_lines(cause: RootCause, excerpt: Iterable[Block] = ()) -> Iterato
     yield BLANK
     yield line((cause.summary, "bold"), lead=("ROOT CAUSE: ", "bold"))
     if cause.file:
-        yield field("File", (cause.file + (f":{cause.line}" if cause.line else ""), "cyan"), verbatim=True)
+        yield field("File", (cause.place, "cyan"), verbatim=True)
     yield from excerpt
     stale = ", but stale: the code has changed since" if cause.stale else ""
     detail = f" - {cause.proof_detail}" if cause.proof_detail else ""
