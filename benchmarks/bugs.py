@@ -113,7 +113,7 @@ def checkout(bug: Bug, folder: Path, *, withhold_tests: bool = False, version: s
     _apply_setup(bug, folder)
     command = _test_command(bug, folder)
     (folder / "gsd.toml").write_text(f"test_command = {json.dumps(command)}\n")
-    _commit(folder, f"{bug.project} {version or bug.buggy}")
+    commit(folder, f"{bug.project} {version or bug.buggy}")
     for kind, script in {"repro": bug.repro, "repro_works": bug.works}.items():
         if script and withhold_tests:
             (folder / f"{kind}{bug.setup.script_suffix}").write_text(f"{bug.setup.script_start}{script.strip()}\n")
@@ -150,7 +150,7 @@ def passing_tests(bug: Bug, tree: Path) -> set[str]:
         lay_fixed_tests(bug, copy)
         if bug.setup.registry == "npm":
             _apply_setup(bug, copy)
-            _commit(copy, "Judge")
+            commit(copy, "Judge")
             return {each.id for each in run_tests(copy, _test_command(bug, copy)).results if each.outcome == "passed"}
         command = pytest_command(bug.test_paths, bug.setup.environment)
         command += ["-rp", "--tb=no", "--color=no", "--continue-on-collection-errors"]
@@ -200,8 +200,8 @@ def _apply_setup(bug: Bug, folder: Path) -> None:
         (folder / "node_modules").symlink_to(node_modules(bug.project, setup.packages))
 
 
-def _commit(folder: Path, message: str) -> None:
-    (folder / ".gitignore").write_text("__pycache__/\n.pytest_cache/\nnode_modules\n")
+def commit(folder: Path, message: str, ignored: Sequence[str] = ()) -> None:
+    (folder / ".gitignore").write_text("\n".join(["__pycache__/", ".pytest_cache/", "node_modules", *ignored, ""]))
     for arguments in (
         ["init", "-q", "-b", "main"],
         ["config", "user.name", "Benchmark"],

@@ -11,7 +11,7 @@ from typing import Literal
 import click
 from filelock import FileLock
 
-Registry = Literal["pypi", "npm"]
+Registry = Literal["pypi", "wheel", "npm"]  # "wheel" is PyPI too, for a project whose source release will not do.
 
 CACHE = Path(os.environ.get("GSD_BUGS_CACHE", "/var/tmp/gsd-debug-bugs"))
 
@@ -26,31 +26,39 @@ PACKAGES = {
 
 
 def release(project: str, version: str, registry: Registry = "pypi") -> Path:
-    """The unpacked source release."""
+    """The unpacked release."""
     folder = CACHE / "releases" / f"{project}-{version}"
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             if not folder.exists():
-                if registry == "npm":
-                    _npm("pack", "--pack-destination", scratch, f"{project}@{version}")
-                else:
-                    options = ["--no-deps", "--no-binary", ":all:", "--no-build-isolation", "--dest", scratch]
-                    _pip(interpreter("building"), "download", *options, f"{project}=={version}")
-                shutil.unpack_archive(next(Path(scratch).iterdir()), Path(scratch, "unpacked"), filter="data")
-                next(Path(scratch, "unpacked").iterdir()).rename(folder)
+                _download(project, version, registry, scratch).rename(folder)
     return folder
 
 
-def interpreter(purpose: str) -> Path:
-    folder = CACHE / purpose
+def _download(project: str, version: str, registry: Registry, scratch: str) -> Path:
+    if registry == "npm":
+        _npm("pack", "--pack-destination", scratch, f"{project}@{version}")
+    else:
+        form = ["--only-binary", ":all:"] if registry == "wheel" else ["--no-binary", ":all:", "--no-build-isolation"]
+        _pip(interpreter("building"), "download", "--no-deps", *form, "--dest", scratch, f"{project}=={version}")
+    archive, unpacked = next(Path(scratch).iterdir()), Path(scratch, "unpacked")
+    if registry == "wheel":
+        shutil.unpack_archive(archive, unpacked, "zip")
+        return unpacked
+    shutil.unpack_archive(archive, unpacked, filter="data")
+    return next(unpacked.iterdir())
+
+
+def interpreter(purpose: str, packages: str | None = None) -> Path:
+    folder, packages = CACHE / purpose, PACKAGES[purpose] if packages is None else packages
     python, ready = folder / "bin" / "python", folder / "ready"
-    CACHE.mkdir(parents=True, exist_ok=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if not ready.exists():
-            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-            _pip(python, "install", *PACKAGES[purpose].split())
-            ready.touch()
+        if not ready.exists() or ready.read_text() != packages:
+            subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+            _pip(python, "install", *packages.split())
+            ready.write_text(packages)
     return python
 
 
