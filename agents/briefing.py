@@ -6,13 +6,13 @@ from ..lab.verification.proposal import edits_of
 from ..lab.verification.test_edits import contents
 from ..prompts.render import render
 from ..state.redaction import map_strings
-from ..state.session import RootCause, Session
+from ..state.session import Session
 from ..state.text import clip
 from .conventions import conventions
 from .roles import Role
 from .tools.context import ToolContext
 from .tools.files import list_files
-from .tools.quotations import quotations
+from .tools.quotations import quotations, suspects_lines
 
 LONGEST_VALUE = 12_000
 FIRST_EVIDENCE, LAST_EVIDENCE = 10, 50  # The first entries are the instruments'; the last are the freshest.
@@ -29,9 +29,11 @@ def brief(context: ToolContext, role: Role, task: str, session: Session) -> str:
     shown = map_strings(session, lambda text: clip(context.redactor.redact(text), LONGEST_VALUE))
     if len(shown.evidence) > FIRST_EVIDENCE + LAST_EVIDENCE:
         shown.evidence = [*shown.evidence[:FIRST_EVIDENCE], *shown.evidence[-LAST_EVIDENCE:]]
-    files = _files(context)
-    needs_a_test = role.writes_tests and not context.checks.targets
-    nearby = _nearby_tests(context, session.root_cause) if needs_a_test else NearbyTests([])
+    if shown.root_cause and shown.root_cause.experiment == "holds":
+        shown = _without_the_search(shown)
+    files = "" if session.root_cause else _files(context)
+    needs_a_test = role.writes_tests and session.mode == "find_and_fix" and not context.checks.targets
+    nearby = _nearby_tests(context, session) if needs_a_test else NearbyTests([])
     text = render(
         "briefing",
         role=role.name,
@@ -43,7 +45,8 @@ def brief(context: ToolContext, role: Role, task: str, session: Session) -> str:
         neighbours=context.workspace.project.may_cite(context.workspace.project.root.parent),
         allowed_patterns=context.permission.patterns,
         network=context.permission.network or not context.workspace.sandboxed,
-        excerpts=quotations(context, session, nearby),
+        spans=suspects_lines(context, session),
+        excerpts=quotations(context, session, nearby if context.change else None),
         files=files,
         test_files=[] if files else nearby.files[:MOST_TEST_FILES],
         notes=clip(context.redactor.redact(context.record.notes()), LONGEST_VALUE),
@@ -53,15 +56,30 @@ def brief(context: ToolContext, role: Role, task: str, session: Session) -> str:
     return context.redactor.clean(text)
 
 
+def _without_the_search(session: Session) -> Session:
+    """Once an experiment holds, of all the measurements only the failures still bear on the cause."""
+    evidence = [
+        each
+        for each in session.evidence
+        if each.source == "observed" and (not each.observation or each.observation.exit_status)
+    ]
+    return session.model_copy(update={"evidence": evidence, "digest": "", "requests": [], "stacks": []})
+
+
 def _files(context: ToolContext) -> str:
     """The list of a small project's files. A large one's would cost more than the call that it saves."""
     listing = str(list_files(context, {}))
     return listing if len(listing) <= LONGEST_FILE_LIST else ""
 
 
-def _nearby_tests(context: ToolContext, cause: RootCause | None) -> NearbyTests:
-    """Where a regression test could go."""
-    project = context.workspace.project
+def _nearby_tests(context: ToolContext, session: Session) -> NearbyTests:
+    """Where a regression test could go. For a debugger that is a guess, and not worth a run of the tests."""
+    project, cause = context.workspace.project, session.root_cause
+    if not context.change:
+        suspected = {each.file: {each.line} for each in reversed(session.suspects[:3])}
+        return (
+            nearby_tests(context.tree(), suspected, may_run=False) if context.checks.test_command else NearbyTests([])
+        )
     edits = (cause and cause.patch and edits_of(project, cause.patch)) or {}
     edited = edited_lines(contents(project.root, edits), edits)
     if not edited and cause and cause.file:

@@ -22,12 +22,7 @@ def conventions(context: ToolContext, session: Session | None = None) -> str:
     """Those that this agent has not had yet, for the files that it has read or changed and that `session` cites."""
     project, given = context.workspace.project, context.conventions_given
     files = [*context.lines_read, *(context.change.files if context.change else ()), *_cited(context, session)]
-    found = [
-        file
-        for folder in _folders(context, files)
-        for name in NAMES
-        if (file := file_inside(project.work_tree, str(folder / name))) and file not in given
-    ]
+    found = _unseen(context, files)
     # What a fixer has written there instructs nobody.
     unedited: Changes = context.change.before() if context.change and found else {}
     texts: dict[Path, str] = {}
@@ -45,6 +40,16 @@ def conventions(context: ToolContext, session: Session | None = None) -> str:
     return phrase("results.conventions", files=shown) if shown else ""
 
 
+def has_unseen_conventions(context: ToolContext, files: Iterable[str]) -> bool:
+    return bool(_unseen(context, files))
+
+
+def _unseen(context: ToolContext, files: Iterable[str]) -> list[Path]:
+    top = context.workspace.project.work_tree
+    found = (file_inside(top, str(folder / name)) for folder in _folders(context, files) for name in NAMES)
+    return [file for file in found if file and file not in context.conventions_given]
+
+
 def _cited(context: ToolContext, session: Session | None) -> list[str]:
     if not session:
         return []
@@ -52,7 +57,7 @@ def _cited(context: ToolContext, session: Session | None) -> list[str]:
     files = [each.file for each in session.suspects[:_TOP_SUSPECTS]]
     files += [TestId.parse(target).file or "" for target in context.checks.targets[:20]]
     if cause:
-        patched = paths_in(cause.patch) if cause.patch else []
+        patched = paths_in(cause.fix) if cause.fix else []
         files += [cause.file or "", *(project.relative(project.work_tree / path) for path in patched)]
     return files
 

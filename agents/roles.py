@@ -1,6 +1,6 @@
 """A role is a prompt (`prompts/<name>.j2`), the tools to work with and the tools to end with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,7 @@ class Role:
     ends_with: tuple[Tool[Any], ...]
     sees_cause: bool = True  # False where an earlier root cause would only bias the search for one.
     writes_tests: bool = False  # It is shown where a regression test could go.
+    unlisted: tuple[Tool[Any], ...] = ()  # It is not told of these, though a recording may call them.
 
     @cached_property
     def tools(self) -> dict[str, Tool[Any]]:
@@ -35,7 +36,7 @@ class Role:
 
     @cached_property
     def specs(self) -> list[ToolSpec]:
-        return [tool.spec() for tool in self.tools.values()]
+        return [tool.spec() for tool in self.tools.values() if tool not in self.unlisted]
 
     @cached_property
     def prompt(self) -> str:
@@ -52,6 +53,9 @@ DEBUGGER = Role(
     (*_LOOKING, reproduce, *_EXPERIMENTS, *_NOTES),
     (report_root_cause, checkpoint, give_up),
     sees_cause=False,
+    writes_tests=True,
 )
 FIXER = Role("fixer", (*_LOOKING, *EDITING, *_NOTES), (submit_fix, checkpoint, give_up), writes_tests=True)
 SCEPTIC = Role("sceptic", (*_LOOKING, *_EXPERIMENTS), (give_verdict,))
+# The experiment has done the measuring, and this one's tools would be most of what it costs.
+SCEPTIC_OF_A_PROOF = replace(SCEPTIC, unlisted=(list_files, run_tests, inspect, profile, serve, browse))

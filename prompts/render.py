@@ -1,10 +1,13 @@
 """Turns the templates into text. A variable that is missing is an error."""
 
-from functools import cache
+import re
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+_NODE_FRAMES = re.compile(r"(?m)^(?: +at (?:.* \()?(?:node:|\[eval\]-wrapper)\S*(?: \{)?|Node\.js v[\d.]+)$\n?")
 
 
 def render(template: str, **values: object) -> str:
@@ -35,4 +38,5 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters["data"] = _as_data
+    environment.filters["without_node_frames"] = partial(_NODE_FRAMES.sub, "")
     return environment

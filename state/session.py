@@ -103,6 +103,8 @@ class RootCause(BaseModel):
     check_by_model: bool = False  # A debugger wrote that command, since the session's check showed nothing.
     patch: str = ""  # The proving edits, as `git apply` takes them.
     unproven_patch: str = ""  # The debugger's other edits, which no test needs. It applies on top of `patch`.
+    fix_patch: str = ""  # All of the debugger's edits with its regression test, if it offered them as the whole fix.
+    fix_subject: str = ""  # For that fix's commit. It is dropped once there is a reason to ask a fixer.
     experiment: ExperimentOutcome | None = None  # None where the report had no edits.
     counter_checks: list[CounterCheck] = []
     stale: bool = False
@@ -111,6 +113,11 @@ class RootCause(BaseModel):
     def place(self) -> str:
         """`file:line`, or as much of it as is cited."""
         return str(Location(self.file or "", self.line))
+
+    @property
+    def fix(self) -> str:
+        """The patch that a fix starts from."""
+        return self.fix_patch or self.patch
 
     @property
     def claim(self) -> str:

@@ -14,6 +14,7 @@ class Reported:
     cause: RootCause
     experiment: Experiment | None = None
     own_check: bool = False  # The model wrote the check, and no sceptic has seen it.
+    notes_heard: int = 0  # How many of the user's notes the debugger had.
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ class RunTests(BaseModel):
     tests: Texts | None = None
 
 
-@tool(RunTests)
+@tool(RunTests, offered=lambda context: bool(context.checks.test_command))
 def run_tests(context: ToolContext, given: RunTests) -> str:
     with context.view() as view:
         if given.tests or not context.checks.test_command or _scratch_files(view):

@@ -96,7 +96,7 @@ class NoInput(BaseModel):
 
 def _proven_patch(context: ToolContext) -> str:
     cause = context.record.session.root_cause
-    return cause.patch if cause else ""
+    return cause.fix if cause else ""
 
 
 @tool(NoInput, offered=lambda context: bool(_proven_patch(context)))
@@ -118,6 +118,15 @@ def proposed(context: ToolContext, view: View, edits: Sequence[Edit]) -> dict[st
         file = decode(contents[path]) if path in contents else _target(context, view, path, edit)
         contents[path] = replace_once(path, file or Decoded(""), edit.old, edit.new, context.redactor)
     return contents
+
+
+def with_test(context: ToolContext, view: View, edits: dict[str, bytes], file: str, test: str) -> dict[str, bytes]:
+    """`edits`, and then `test` at the end of `file`. Nothing is written."""
+    path = paths.writable(context.workspace.project, file)
+    content = (decode(edits[path]) if path in edits else paths.read_if_present(view, path)) or Decoded("")
+    test = test.strip("\r\n") + "\n"
+    blank_lines = 0 if not content.text else 2 if path.endswith(".py") and not test[0].isspace() else 1
+    return edits | {path: append(path, content, "\n" * blank_lines + test, context.redactor)}
 
 
 def _target(context: ToolContext, view: View, path: str, edit: Edit) -> Decoded | None:

@@ -4,7 +4,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...lab.evidence.nearby_tests import NearbyTests
+from ...lab.evidence.source_index import SourceIndex
 from ...lab.evidence.test_source import functions_for
+from ...lab.languages.interface.functions import TOP_LEVEL
 from ...lab.languages.table import outline
 from ...state.ids import TestId
 from ...state.location import Location
@@ -14,12 +16,13 @@ from .context import ToolContext
 from .files import excerpt
 from .tool import Refusal
 
-MOST_PLACES = 4
+MOST_PLACES = 3
 LINES_AROUND = 12
-SHORT_FILE = 60  # Lines. It is quoted whole.
-LONGEST_FUNCTION = 150  # Lines. Of a longer one, only the part around the cited line is quoted.
-LONGEST_QUOTATION = 7_000
-ALL_QUOTATIONS = 12_000
+SHORT_FILE = 40  # Lines. It is quoted whole.
+LONGEST_FUNCTION = 70  # Lines. Of a longer one, only the part around the cited line is quoted.
+LONGEST_QUOTATION = 5_000
+ALL_QUOTATIONS = 5_000
+RIVAL_SCORE = 0.3
 
 # The debug file may cite what is gone, or is not ours to read.
 _UNREADABLE = (Refusal, OSError, ValueError)
@@ -44,7 +47,8 @@ def quotations(context: ToolContext, session: Session, nearby: NearbyTests | Non
     asked_for, context.lines_read = context.lines_read, {}  # A quotation is no partial read of the agent's own.
     for span in _joined(spans):
         lines = {(span.file, number) for number in range(span.first, span.last + 1)}
-        if sum(map(len, quoted)) < ALL_QUOTATIONS and not lines <= context.lines_quoted:
+        unseen = [line for line in lines - context.lines_quoted if line[1] not in asked_for.get(span.file, ())]
+        if sum(map(len, quoted)) < ALL_QUOTATIONS and 4 * len(unseen) > len(lines):
             with suppress(*_UNREADABLE):
                 quoted.append(excerpt(context, *span, room=LONGEST_QUOTATION))
                 context.lines_quoted |= lines
@@ -52,16 +56,22 @@ def quotations(context: ToolContext, session: Session, nearby: NearbyTests | Non
     return quoted
 
 
+def suspects_lines(context: ToolContext, session: Session) -> dict[tuple[str, int], tuple[int, int]]:
+    """By each suspect's file and line, where its function starts and ends, so that an agent can read just that."""
+    index = SourceIndex(context.workspace.project)
+    functions = {(each.file, each.line): index.function_at(each.file, each.line) for each in session.suspects}
+    return {place: (each.first, each.last) for place, each in functions.items() if each.name != TOP_LEVEL}
+
+
 def _places(session: Session, *, with_rivals: bool) -> list[Location]:
     """The top suspects are a claim's rivals: one may be the faulty code that its edits only work around."""
     cause, top = session.root_cause, max((suspect.score for suspect in session.suspects), default=0)
-    suspects = [
-        Location(each.file, each.line) for each in session.suspects if each.score >= top / 30 and not each.guess
-    ]
+    least = RIVAL_SCORE if cause and cause.file else top / 10
+    suspects = [Location(each.file, each.line) for each in session.suspects if each.score >= least and not each.guess]
     if not (cause and cause.file):
         return suspects
     cited = [each.place for each in reversed(session.evidence) if each.source == "asserted" and each.place.line]
-    return [Location(cause.file, cause.line or 1), *cited[:1], *(suspects[:2] if with_rivals else ()), *cited[1:]]
+    return [Location(cause.file, cause.line or 1), *cited[:1], *(suspects if with_rivals else ()), *cited[1:]]
 
 
 def _lines(context: ToolContext, file: str) -> list[str]:
@@ -75,8 +85,8 @@ def _around(context: ToolContext, file: str, line: int) -> LineRange:
         return LineRange(file, 1, len(lines))
     fitting = (each for each in outline(file, "\n".join(lines)) if each.last - each.first < LONGEST_FUNCTION)
     if function := next((each for each in fitting if each.first <= line <= each.last), None):
-        return LineRange(file, min(function.first, line - LINES_AROUND), max(function.last, line + LINES_AROUND))
-    return LineRange(file, line - 3 * LINES_AROUND, line + 2 * LINES_AROUND)
+        return LineRange(file, function.first, function.last)
+    return LineRange(file, line - 2 * LINES_AROUND, line + LINES_AROUND)
 
 
 def _sample(context: ToolContext, nearby: NearbyTests) -> list[LineRange]:

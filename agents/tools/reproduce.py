@@ -10,7 +10,7 @@ from ...state.session import Evidence
 from ...state.text import one_line
 from .commands import permitted
 from .context import ToolContext
-from .quotations import quotations
+from .quotations import quotations, suspects_lines
 from .tool import Refusal, Text, tool
 
 
@@ -37,7 +37,8 @@ def reproduce(context: ToolContext, given: Reproduce) -> str:
     context.observations |= {each.observation.command: each.observation for each in found.evidence if each.observation}
     found.evidence = list(map(_without_echo, found.evidence))
     is_check = context.checks.repro_command == given.command
-    return phrase("results.reproduced", found=found, excerpts=quotations(context, found), is_check=is_check)
+    source = {"spans": suspects_lines(context, found), "excerpts": quotations(context, found)}
+    return phrase("results.reproduced", found=found, is_check=is_check, **source)
 
 
 def _without_echo(evidence: Evidence) -> Evidence:

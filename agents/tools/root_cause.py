@@ -19,11 +19,13 @@ from ...prompts.render import phrase
 from ...state.baseline import WHOLE_RUN
 from ...state.location import Location
 from ...state.session import RootCause, Session
+from ...state.text import one_line
+from ..conventions import has_unseen_conventions
 from ..interface.endings import Ending, Reported
 from . import paths
 from .commands import permitted
 from .context import ToolContext
-from .edits import Edit, proposed
+from .edits import Edit, proposed, with_test
 from .experiment_record import record_experiment, summary_of, with_findings
 from .tool import Note, Refusal, Text, tool
 
@@ -35,6 +37,10 @@ class ReportRootCause(BaseModel):
     solution: Note
     repro_command: str | None = None
     edits: list[Edit] | None = None
+    targets_unrelated: bool = False
+    commit_subject: str = ""
+    test_file: str = ""
+    test: str = ""
 
 
 @tool(ReportRootCause)
@@ -45,7 +51,11 @@ def report_root_cause(context: ToolContext, given: ReportRootCause) -> Ending:
         raise Refusal("no_evidence")
     with context.workspace.view() as clean:
         file = paths.cite(project, clean, given.file, given.line)
-        edits = proposed(context, clean, given.edits or [])
+        edits = whole = proposed(context, clean, given.edits or [])
+        if given.test.strip():
+            if not given.test_file.strip():
+                raise Refusal("no_test_file")
+            whole = with_test(context, clean, edits, given.test_file.strip(), given.test)
     cause = RootCause(
         summary=given.summary,
         file=file,
@@ -53,20 +63,29 @@ def report_root_cause(context: ToolContext, given: ReportRootCause) -> Ending:
         solution=given.solution,
         patch=patch_of(project, edits, context.redactor),
     )
+    if edits and (given.commit_subject.strip() or given.test.strip()):
+        cause.fix_patch = patch_of(project, whole, context.redactor)
+        if not has_unseen_conventions(context, whole):
+            cause.fix_subject = one_line(given.commit_subject, 500)
     own_command = (given.repro_command or "").strip()
     if context.checks.repro_by_model:  # It counts as the model's own, though it is on file.
         own_command = own_command or context.checks.repro_command or ""
         context = replace(context, checks=replace(context.checks, repro_command=None, repro_by_model=False))
     own_command = own_command or context.record.session.debugger_command or ""
-    reported = _tested(context, cause, edits, own_command) if edits else Reported(cause)
-    return replace(reported, cause=context.redactor.redact_model(reported.cause))
+    alone = given.targets_unrelated and bool(own_command) and not context.record.session.targets_named
+    reported = _tested(context, cause, edits, own_command, without_targets=alone) if edits else Reported(cause)
+    return replace(reported, cause=context.redactor.redact_model(reported.cause), notes_heard=context.user_notes.heard)
 
 
-def _tested(context: ToolContext, cause: RootCause, edits: Changes, own_command: str) -> Reported:
+def _tested(
+    context: ToolContext, cause: RootCause, edits: Changes, own_command: str, *, without_targets: bool
+) -> Reported:
     """Run the experiment on the session's check or, only where that cannot test the edits, on the model's own."""
     session = context.record.session
     tree = context.tree()
     tree = with_targets(tree, measured=session.measured)
+    if without_targets:
+        tree = replace(tree, checks=replace(tree.checks, targets=()))
     runs = [each.observation for each in session.evidence if each.observation]
     commands = (tree.checks.repro_command, tree.checks.targets and tree.checks.test_command)
     has_failed = not session.measured or any(run.exit_status and run.command in commands for run in runs)

@@ -82,7 +82,13 @@ class _Lean(GenerateJsonSchema):
         return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
 
     def default_schema(self, schema: Any) -> JsonSchemaValue:
-        return {key: value for key, value in super().default_schema(schema).items() if value not in (None, "", [])}
+        return self.generate_inner(schema["schema"])
+
+    def nullable_schema(self, schema: Any) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def float_schema(self, schema: Any) -> JsonSchemaValue:
+        return {"type": "number"}
 
     def str_schema(self, schema: Any) -> JsonSchemaValue:
         return {"type": "string"}

@@ -12,7 +12,7 @@ import requests
 from gsd_debug.agents.model.catalogue import known_model
 from gsd_debug.agents.model.message import USAGE_FIELDS, Json, Message, Tokens, as_events
 from tests.support.server.cache import PromptCache
-from tests.support.server.request import Request, count_tokens
+from tests.support.server.request import Request, count_tokens, text_of
 
 MOST_TURNS = 40
 MOST_DOLLARS = 5
@@ -76,10 +76,13 @@ class Meter(ThreadingHTTPServer):
         for event in streamed or as_events(json.loads(content)):
             reply.take(event)
         if not self._upstream.live:
-            written = [block.get("text") or [block.get("name"), block.get("input")] for block in reply.blocks]
-            usage = self._cache.usage(request) | {"output_tokens": count_tokens(json.dumps(written))}
-            reply.tokens = Tokens(**{ours: usage[theirs] for ours, theirs in USAGE_FIELDS.items()})
+            reply.tokens = estimate(self._cache, request, reply.blocks)
         return reply
+
+
+def estimate(cache: PromptCache, request: Request, reply: list[Json]) -> Tokens:
+    usage = cache.usage(request) | {"output_tokens": count_tokens(text_of(reply))}
+    return Tokens(**{ours: usage[theirs] for ours, theirs in USAGE_FIELDS.items()})
 
 
 class _Handler(BaseHTTPRequestHandler):

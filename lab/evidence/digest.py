@@ -17,7 +17,7 @@ from .spectrum import line_of, moves, split_at_last_assertion
 _CALLS_OF_SUSPECTS = (3, 2, 1, 1, 1)  # By rank.
 _WITH_VARIABLES = 2  # Suspects.
 _CALLEES, _CALLERS, _OUTERMOST = 3, 2, 2
-_FEW_CALLS, _MOST_CALLS, _MOST_CHARACTERS = 10, 20, 3_000
+_FEW_CALLS, _MOST_CALLS, _MOST_CHARACTERS = 8, 20, 2_200
 _LONGEST_VALUE, _SHORT_VALUE, _MOST_VALUES, _WORTH_REPEATING = 170, 90, 8, 30
 _RECEIVERS = ("self", "cls", "this")
 _NAME_OF_TEXT = re.compile(r"""(\w+)['"]?(?:=|: )b?['"`]""")
@@ -118,7 +118,9 @@ def _parting(index: SourceIndex, nodes: Sequence[_Node], failing: Execution, wor
     # Where only the working run takes a branch, the failing one has no line of its own.
     skipped = {index.function_at(*place) for place in theirs - ours}
     exact = [node for node in nodes if any((node.call.file, line) in peculiar for line in node.call.lines)]
-    differing = exact or [node for node in nodes if node.function in (functions or skipped)]
+    # A callback counts as part of the function around it, and says nothing of that one's branches.
+    whole = [node for node in nodes if all(caller.function != node.function for caller in node.callers)]
+    differing = exact or [node for node in whole if node.function in (functions or skipped)]
     # A function that the working run never calls differs only because its caller does.
     differing = [node for node in differing if node.function in shared] or differing[:1]
     outer = {caller for node in differing for caller in node.callers}

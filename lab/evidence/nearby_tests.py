@@ -36,9 +36,9 @@ class NearbyTests:
     example: Function | None = None  # A test in the first, which runs the edited code.
 
 
-def nearby_tests(tree: Variant, edited: Mapping[str, set[int]]) -> NearbyTests:
+def nearby_tests(tree: Variant, edited: Mapping[str, set[int]], *, may_run: bool = True) -> NearbyTests:
     """`edited` holds the lines that the fix is likely to change, by file."""
-    return _TestSearch(tree, SourceIndex(tree.workspace.project), edited).result()
+    return _TestSearch(tree, SourceIndex(tree.workspace.project), edited).result(may_run)
 
 
 @dataclass
@@ -47,9 +47,9 @@ class _TestSearch:
     index: SourceIndex
     edited: Mapping[str, set[int]]
 
-    def result(self) -> NearbyTests:
+    def result(self, may_run: bool) -> NearbyTests:
         files = self._by_words()
-        if len(files) > 1 and self._functions:
+        if may_run and len(files) > 1 and self._functions:
             self._record(files[:_MOST_RECORDED])
         covering = self._covering()
         # A test of a far caller may run the very lines by chance, so among covering files the words still decide.

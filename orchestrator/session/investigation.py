@@ -40,7 +40,7 @@ def _leads(session: Session, count: int) -> list[str]:
 
 
 def _pursue(run: Run, team: Team, first: AgentId | None, lead: str, cancel: threading.Event) -> RootCause:
-    task = partial(phrase, "tasks.investigate", lead=lead)
+    task = partial(phrase, "tasks.investigate", lead=lead, will_fix=run.session.mode == "find_and_fix")
     for _ in range(MOST_REJECTIONS):
         ending = team.run_to_end(DEBUGGER, task, cancel, first=first, lead=lead)
         first = None
@@ -48,7 +48,7 @@ def _pursue(run: Run, team: Team, first: AgentId | None, lead: str, cancel: thre
             raise inconclusive(run, "debugger", ending)
         assert isinstance(ending, Reported)
         if cause := proof.reviewed(run, team, ending, cancel):
-            return cause
+            return cause if len(run.notes) == ending.notes_heard else cause.model_copy(update={"fix_subject": ""})
     raise Stop(Exit.INCONCLUSIVE, f"Inconclusive: sceptics rejected {MOST_REJECTIONS} root causes.")
 
 

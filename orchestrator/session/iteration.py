@@ -1,8 +1,13 @@
-"""One attempt at a fix: a fresh fixer changes the code, the gate judges it, and the change is kept or reverted."""
+"""One attempt at a fix: the code is changed, the gate judges it, and the change is kept or reverted."""
+
+from typing import cast
 
 from ...agents.interface.endings import GaveUp, Stuck, Submitted
 from ...agents.interface.events import FixJudged
 from ...agents.roles import FIXER
+from ...agents.tools.conclusions import submit_fix
+from ...agents.tools.edits import apply_proven_edits
+from ...agents.tools.tool import Refusal
 from ...lab.suites.check import Checks, matching
 from ...lab.suites.runs import could_not_start
 from ...lab.verification.gate import Gate, Judgement
@@ -48,7 +53,7 @@ def attempt(run: Run, team: Team, checks: Checks, task: str) -> Judgement | Gave
         try:
             if begun:
                 begun.pause(False)
-            ending = team.run_to_end(
+            ending = _debuggers_fix(run, team, change) or team.run_to_end(
                 FIXER, lambda: phrase("tasks.carry_on", task=task, diff=change.diff()), run.cancel, change=change
             )
             if isinstance(ending, GaveUp | Stuck):
@@ -64,6 +69,25 @@ def attempt(run: Run, team: Team, checks: Checks, task: str) -> Judgement | Gave
         assert isinstance(ending, Submitted)
         _decide(run, checks, change, ending, judgement, keep=keep)
         return judgement
+
+
+def _debuggers_fix(run: Run, team: Team, change: Change) -> Submitted | None:
+    """Make the fix that came with a proven cause, once. None where there is work for a fixer."""
+    cause = run.session.root_cause
+    if not cause or not (subject := cause.fix_subject):
+        return None
+    with run.edit() as session:
+        session.root_cause = cause.model_copy(update={"fix_subject": ""})
+    if cause.proof != "proven" or any(check.exit_with for check in cause.counter_checks):
+        return None
+    context = team.context(run.cancel, change)
+    try:
+        apply_proven_edits(context, {})
+        submitted = submit_fix(context, {"hypothesis": subject, "change": cause.solution or subject})
+    except Refusal:
+        return None
+    run.tell("The proven edits are the whole fix, so no fixer is needed.")
+    return cast(Submitted, submitted)
 
 
 def _proven_edits(run: Run, checks: Checks) -> Changes | None:

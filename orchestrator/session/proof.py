@@ -6,7 +6,7 @@ from functools import partial
 
 from ...agents.interface.endings import Reported, Ruled
 from ...agents.model.protocol import ModelError
-from ...agents.roles import SCEPTIC
+from ...agents.roles import SCEPTIC, SCEPTIC_OF_A_PROOF
 from ...agents.spending import OutOfBudget
 from ...agents.tools.commands import permitted
 from ...agents.tools.context import ToolContext
@@ -19,7 +19,7 @@ from ...lab.verification.grading import graded
 from ...lab.verification.proposal import edits_of, followed
 from ...prompts.render import phrase
 from ...state.session import Checkpoint, CounterCheck, Move, RootCause, Session, transition
-from ...state.text import one_line
+from ...state.text import first_few, one_line
 from . import ageing
 from .questions import pose, recall_secrets
 from .run import Run
@@ -34,11 +34,12 @@ def reviewed(run: Run, team: Team, report: Reported, cancel: threading.Event) ->
     given_verdict = partial(graded, report.cause, report.experiment)
     cause, if_upheld = given_verdict(upheld=None), given_verdict(upheld=True)
     task = phrase("tasks.review", chosen_by=_chooser_of_check(run.session, cause), has_patch=bool(cause.patch))
+    role = SCEPTIC_OF_A_PROOF if if_upheld.proof == "proven" else SCEPTIC
     try:
         if not report.own_check and team.absent_from_recording(SCEPTIC):
             as_recorded = if_upheld if if_upheld.proof == "proven" else cause
             return _with_detail(as_recorded, "No sceptic looked: the recording is from before one always did.")
-        ending = team.spawn(team.next_id(SCEPTIC), SCEPTIC, task, team.context(cancel), claim=cause)
+        ending = team.spawn(team.next_id(role), role, task, team.context(cancel), claim=cause)
     except (OutOfBudget, NoModel, ModelError) as error:
         if isinstance(error, ModelError) and run.settings.replay:
             raise
@@ -69,7 +70,7 @@ def _counter_check(run: Run, context: ToolContext, cause: RootCause, text: str) 
         command = permitted(context, text)
     except Refusal:
         return run.redactor.redact_model(CounterCheck(command=text))
-    edits = edits_of(run.project, cause.patch) if cause.patch else None
+    edits = edits_of(run.project, cause.fix) if cause.fix else None
     tree = replace(run.tree(run.checks), cancel=context.cancel)
     return run.redactor.redact_model(counter_check(tree, command, edits or {}))
 
@@ -96,9 +97,18 @@ def accept(run: Run, cause: RootCause) -> None:
         session.hypothesis = confirmed[-1] if confirmed else one_line(cause.summary)
         session.next_action = "Ready to fix"
         session.note(f"Root cause ({cause.proof}): {cause.claim}")
+        if aside := session.targets if _is_proven_without_targets(session, cause) else []:
+            session.targets, run.checks = [], replace(run.checks, targets=())
+    if aside:
+        run.tell(f"These tests fail for another reason, and are no longer targets: {first_few(aside, 5)}", warning=True)
     run.attempts = 0
     ageing.stamp(run)
     run.show(cause)
+
+
+def _is_proven_without_targets(session: Session, cause: RootCause) -> bool:
+    """The program's choice of targets was a guess, which a proof and its sceptic have now overruled."""
+    return cause.proof == "proven" and cause.check_by_model and not session.targets_named
 
 
 def spell_out_targets(run: Run) -> None:
@@ -145,7 +155,7 @@ def repeat(run: Run, team: Team, cause: RootCause) -> None:
             reopen(session, f"Not proven again after the code changed. {reason}")
         run.tell(f"The root cause could not be proven again. {reason}", warning=True)
         return
-    found: dict[str, object] = {"stale": False, "counter_checks": []}
+    found: dict[str, object] = {"stale": False, "counter_checks": [], "fix_patch": "", "fix_subject": ""}
     if edits:
         with run.edit() as session:
             record_experiment(session, cause, experiment, summary)

@@ -42,6 +42,8 @@ def _keep(run: Run, text: str) -> str:
     if text := run.cleaned(text).strip():
         _mark(run, text).touch()
         with run.edit() as session:
+            if session.root_cause and text not in session.instructions:  # The debugger's fix predates it.
+                session.root_cause.fix_subject = ""
             session.instructions = [*(each for each in session.instructions if each != text), text]
             session.note(f"Note: {text}")
             run.notes.append(text)

@@ -117,7 +117,7 @@ class Team:
             if not context.change:
                 context.kept_view = stack.enter_context(run.workspace.view(cancel=context.cancel))
             session = run.session.model_copy(update={"root_cause": claim}) if claim else run.session
-            context.claimed_patch = claim.patch if claim else ""
+            context.claimed_patch = claim.fix if claim else ""
             context.goes_on_in_recording = lambda: self.model.recorded_next(agent)
             context.user_notes = run.latest_told = UserNotes(run.notes)
             briefing = brief(context, role, task, session)

@@ -78,6 +78,8 @@ _FURTHER = (
             Field("root_cause.check_by_model", "Check by model", FLAG),
             Field("root_cause.patch", "Patch"),
             Field("root_cause.unproven_patch", "Edits not proven"),
+            Field("root_cause.fix_patch", "Whole fix"),
+            Field("root_cause.fix_subject", "Commit subject"),
         ),
     ),
     Part("Counter Checks", listed=("root_cause.counter_checks", lists.COUNTER_CHECKS)),

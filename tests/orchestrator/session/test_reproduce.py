@@ -73,7 +73,8 @@ def test_a_debuggers_command_is_measured_filed_once_and_checked_as_a_models(shop
     played = debug(shop, script, failing=(), evidence_seconds=60, yes=True, mode="investigate_only")
     first, later = played.briefings("debugger")
     by_tests, by_contrast = (request.results[-1].text for request in played.requests[1:3])
-    assert "a guess" in first
+    assert "# Guesses, from the words alone" in first
+    assert "in total (lines 17-20)" in first
     assert "def total" not in first
 
     assert "It is now the session's check." in by_tests

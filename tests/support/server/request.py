@@ -55,17 +55,19 @@ class Request:
     def text(self):
         """The system prompt and every message."""
         contents = [self.body.get("system"), *(message["content"] for message in self.body["messages"])]
-        return "\n".join(map(_text, contents))
+        return "\n".join(map(text_of, contents))
 
     @property
     def latest(self):
         """The text of the last message alone."""
-        return _text(self.body["messages"][-1]["content"])
+        return text_of(self.body["messages"][-1]["content"])
 
     @property
     def results(self):
         blocks = blocks_of(self.body["messages"][-1]["content"])
-        return [Result(_text(b.get("content")), bool(b.get("is_error"))) for b in blocks if b["type"] == "tool_result"]
+        return [
+            Result(text_of(b.get("content")), bool(b.get("is_error"))) for b in blocks if b["type"] == "tool_result"
+        ]
 
     @property
     def images(self):
@@ -80,12 +82,12 @@ class Request:
             parts += [(number, block) for block in blocks_of(message["content"])]
         digest, tokens, prefixes = hashlib.sha256(), 0, []
         for number, block in parts:
-            content = json.dumps(unmarked(block))
-            digest.update(f"{number}{content}".encode())
-            for source in image_sources([block]):
-                content = content.replace(source["data"], "")
-                tokens += (image := _opened(source)).width * image.height // 750
-            tokens += count_tokens(content)
+            bare = unmarked(block)
+            if block.get("type") == "tool_result":  # A string is short for one text block.
+                bare["content"] = blocks_of(block.get("content"))
+            digest.update(f"{number}{json.dumps(bare, sort_keys=True)}".encode())
+            tokens += count_tokens(json.dumps(bare) if "input_schema" in block else text_of([block]))
+            tokens += sum(image.width * image.height // 750 for image in map(_opened, image_sources([block])))
             marked = bool(block.get("cache_control") or (block is parts[-1][1] and self.body.get("cache_control")))
             prefixes.append(Prefix(digest.hexdigest(), tokens, marked, number))
         return prefixes
@@ -115,10 +117,10 @@ def count_tokens(text):
     return len(text) // CHARACTERS_PER_TOKEN + 1
 
 
-def _text(content):
+def text_of(content):
     def parts(block):
         if block["type"] == "tool_use":
             return f"{block['name']} {json.dumps(block['input'], ensure_ascii=False)}"
-        return _text(block.get("content")) if block["type"] == "tool_result" else block.get("text", "")
+        return text_of(block.get("content")) if block["type"] == "tool_result" else block.get("text", "")
 
     return "\n".join(map(parts, blocks_of(content)))

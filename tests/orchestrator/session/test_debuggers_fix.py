@@ -1,0 +1,131 @@
+"""A proven cause can bring its whole fix, and then no fixer is paid for."""
+
+import pytest
+
+from support.server import call
+from support.sessions import CART, GIVE_UP, NOTE, RIGHT, SUBMIT, UPHOLD, debug, fix, play, report, resume
+
+pytestmark = pytest.mark.slow
+
+REPRO = "python -c 'import cart; assert cart.total([2, 3]) == 5'"
+TEST = "\n    def test_two(self):\n        self.assertEqual(cart.total([2, 3]), 5)\n"
+WHOLE = {"repro_command": REPRO, "commit_subject": "Count the first price", "test_file": "test_cart.py", "test": TEST}
+SETTINGS = {"failing": (), "yes": True, "on_root_cause": "fix"}
+TAKE_OVER = [call("apply_proven_edits"), SUBMIT]
+
+
+@pytest.fixture
+def cart(repo):
+    """No test of its shows the bug."""
+    repo.commit(CART | {"test_cart.py": CART["test_cart.py"].replace("total([2, 3]), 5", "total([0, 3]), 3")})
+    return repo
+
+
+def roles(played):
+    return [request.role for request in played.requests]
+
+
+def test_the_edits_and_the_test_are_committed_after_one_debugger_and_one_sceptic(cart):
+    spare = {"path": "cart.py", "old": "def label(count):", "new": "def label(count=0):"}
+    played = debug(cart, [[NOTE, report(RIGHT, spare, **WHOLE)], UPHOLD], **SETTINGS)
+    assert roles(played) == ["debugger", "sceptic"]
+    assert (played.session.root_cause.proof, played.verdicts) == ("proven", [("improved", "kept")])
+    assert played.session.checkpoint.subject == "fix"
+    commit = cart.git("show", "--format=%s", "--name-only").strip()
+    assert commit == "debug: Count the first price\n\ncart.py\ntest_cart.py"
+    assert "count=0" in cart.read("cart.py")
+    assert cart.read("test_cart.py").endswith(TEST)
+    assert "count=0" not in played.session.root_cause.patch
+    assert all(text in played.briefings("sceptic")[0] for text in ("+def label(count=0)", "def test_two"))
+    assert played.requests[1].tools == ["search", "read_file", "run_command", "try_patch", "give_verdict"]
+
+
+def test_the_fix_waits_in_the_debug_file_until_it_is_chosen(cart):
+    diagnosed = debug(cart, [[NOTE, report(RIGHT, **WHOLE)], UPHOLD], **SETTINGS | {"mode": "investigate_only"})
+    assert "commit_subject" not in diagnosed.briefings("debugger")[0]
+    assert "prices[1:]" in cart.read("cart.py")
+    played = resume(cart, mode="find_and_fix", yes=True, on_root_cause="fix")
+    assert (played.requests, played.verdicts) == ([], [("improved", "kept")])
+    assert cart.read("test_cart.py").endswith(TEST)
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({"commit_subject": ""}, UPHOLD),
+        ({}, call("give_verdict", upheld=True, reason="It misses one", counter_commands=["python -c 'exit(1)'"])),
+        ({"repro_command": ""}, UPHOLD),
+    ],
+    ids=["not offered", "a sceptic's command fails", "not proven"],
+)
+def test_a_fixer_starts_from_the_debuggers_edits_and_test(cart, changes, verdict):
+    played = debug(cart, [[NOTE, report(RIGHT, **WHOLE | changes)], verdict, TAKE_OVER], **SETTINGS)
+    assert roles(played) == ["debugger", "sceptic", "fixer"]
+    assert played.verdicts == [("improved", "kept")]
+    assert cart.read("test_cart.py").endswith(TEST)
+
+
+def test_a_sceptics_command_is_tried_on_all_of_the_edits(cart):
+    spare = {"path": "cart.py", "old": "def label(count):", "new": "def label(count=0):"}
+    verdict = call(
+        "give_verdict", upheld=True, reason="Yes", counter_commands=["python -c 'import cart; cart.label()'"]
+    )
+    played = debug(cart, [[NOTE, report(RIGHT, spare, **WHOLE)], verdict], **SETTINGS)
+    assert played.session.root_cause.counter_checks[0].result == "fails without the edits, passes with them"
+    assert played.verdicts == [("improved", "kept")]
+
+
+def test_a_fix_that_the_gate_reverts_goes_to_a_fixer_with_the_failure(cart):
+    wrong = WHOLE | {"test": TEST.replace(", 5)", ", 6)")}
+    played = debug(cart, [[NOTE, report(RIGHT, **wrong)], UPHOLD, fix(RIGHT)], **SETTINGS)
+    assert played.verdicts == [("worse", "reverted"), ("improved", "kept")]
+    assert "5 != 6" in played.briefings("fixer")[0]
+    assert "test_two" not in cart.read("test_cart.py")
+
+
+@pytest.mark.parametrize("when", ["during the review", "with the choice"])
+def test_a_note_that_the_debugger_never_heard_reaches_a_fixer(cart, when):
+    flows = []
+
+    def uphold(request):
+        if when == "during the review" and request.turn == 1:
+            flows[0].note("Keep the slice")
+        return UPHOLD
+
+    def start(flow):
+        flows.append(flow)
+        return flow.start("The total is wrong")
+
+    script = {"debugger": [[NOTE, report(RIGHT, **WHOLE)]], "sceptic": uphold}
+    play(cart, script, start, test_command="python -m unittest", evidence_seconds=0, yes=True)
+    notes = ("Keep the slice",) if when == "with the choice" else ()
+    played = resume(cart, [TAKE_OVER], yes=True, on_root_cause="fix", note=notes)
+    assert "Keep the slice" in played.briefings("fixer")[0]
+
+
+def test_conventions_that_the_debugger_never_saw_reach_a_fixer(cart):
+    cart.commit({"checks/AGENTS.md": "Start each file with a docstring.\n"})
+    elsewhere = WHOLE | {"test_file": "checks/two.py", "test": "assert True\n"}
+    played = debug(cart, [[NOTE, report(RIGHT, **elsewhere)], UPHOLD, TAKE_OVER], **SETTINGS)
+    assert "Start each file with a docstring." in played.briefings("fixer")[0]
+
+
+@pytest.mark.parametrize(("file", "complaint"), [("", "needs `test_file`"), (".git/config", "belongs to git")])
+def test_a_test_with_no_place_to_go_is_turned_down(cart, file, complaint):
+    script = [[NOTE, report(RIGHT, **WHOLE | {"test_file": file})], call("give_up", reason="No idea")]
+    assert complaint in debug(cart, script, **SETTINGS).requests[1].results[-1].text
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_debugger_may_set_aside_the_programs_targets_but_not_the_users(cart, named):
+    stale = "test_cart.CartTest.test_total"
+    cart.commit({"test_cart.py": cart.read("test_cart.py").replace("total([0, 3]), 3", "total([0, 3]), 'three'")})
+    script = [[NOTE, report(RIGHT, **WHOLE, targets_unrelated=True)], GIVE_UP if named else UPHOLD]
+    played = debug(cart, script, **SETTINGS | {"failing": (stale,) * named, "evidence_seconds": 60})
+    assert f"Target tests: {stale}" in played.briefings("debugger")[0]
+    if named:
+        assert "With the edits the check still fails" in played.requests[1].results[-1].text
+        return
+    assert "Reject the claim if they show the user's symptom" in played.briefings("sceptic")[0]
+    assert f"no longer targets: {stale}" in played.notices
+    assert (played.verdicts, played.session.checkpoint.subject) == ([("improved", "kept")], "fix")
