@@ -7,13 +7,13 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ..agents.model.options import has_credentials
-from ..lab.suites.suite import detect_test_command
 from ..lab.workspace.changes.commit import has_identity
 from ..lab.workspace.git import GitError, git, git_line, head
 from ..lab.workspace.sandbox import Level, choose_level
 from ..state.errors import GsdError
 from ..state.project import Project
 from .configuration.settings import Settings
+from .suite_command import chosen_test_command
 
 Name = Literal["git", "credentials", "test-command", "sandbox", "model"]
 _SIMPLE_COMMAND = re.compile(r"\s*(?:\w+=\w*\s+)*([\w./+-]+)(?:\s[^;&|]*)?")
@@ -66,7 +66,7 @@ def _credentials(settings: Settings) -> tuple[bool, str]:
 
 
 def _test_command(project: Project, settings: Settings) -> tuple[bool, str]:
-    if not (command := settings.test_command or detect_test_command(project.root)):
+    if not (command := chosen_test_command(settings, project.root)):
         return False, "No test command was found, so nothing will check a fix. Set test_command in gsd.toml."
     if simple := _SIMPLE_COMMAND.fullmatch(command):
         program = simple[1]

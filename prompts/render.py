@@ -1,11 +1,12 @@
 """Turns the templates into text. A variable that is missing is an error."""
 
+import os
 import re
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
 _NODE_FRAMES = re.compile(r"(?m)^(?: +at (?:.* \()?(?:node:|\[eval\]-wrapper)\S*(?: \{)?|Node\.js v[\d.]+)$\n?")
 
@@ -30,8 +31,11 @@ def _as_data(text: str, name: str = "data") -> str:
 
 @cache
 def _environment() -> Environment:
+    folder = Path(__file__).parent
+    compiled = folder / "__pycache__"  # Compiling the templates anew would delay each run by a tenth of a second.
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(folder),
+        bytecode_cache=FileSystemBytecodeCache(str(compiled)) if os.access(compiled, os.W_OK) else None,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

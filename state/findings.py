@@ -10,8 +10,9 @@ PASTED = "--errors"  # The name of an attachment that came as text among the sym
 
 
 def last_line(output: str) -> str:
-    """Of the command's own."""
-    return output.partition(APP_OUTPUT)[0].strip().rpartition("\n")[2]
+    """Of the command's own, and not npm's advertisement for a newer npm."""
+    lines = output.partition(APP_OUTPUT)[0].strip().split("\n")
+    return next((line for line in reversed(lines) if line.strip() and not line.startswith("npm notice")), "")
 
 
 class Suspect(BaseModel):

@@ -1,6 +1,7 @@
 """Tools that run things."""
 
 import json
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -25,6 +26,7 @@ from .edits import Edit, proposed
 from .tool import Refusal, Text, tool
 
 DEFAULT_SECONDS = 120
+LONGEST_OUTPUT = 10_000  # As the tool's description says.
 LONGEST_EXCERPT = 800
 MOST_EXPRESSIONS = 20
 MOST_SCRATCH_FILES = 200
@@ -46,7 +48,7 @@ class RunCommand(BaseModel):
 def run_command(context: ToolContext, given: RunCommand) -> str:
     command = permitted(context, given.command, given.timeout_s)
     with context.view() as view:
-        finished = view.run(command)
+        finished = view.run(replace(command, output_bytes=LONGEST_OUTPUT))
     remember(context, given.command, finished.exit_status, finished.output)
     return phrase("results.command", finished=finished)
 

@@ -30,7 +30,7 @@ class Attempt:
         """Its root cause."""
         command = [str(Path(sys.executable).with_name("gsd")), "debug", self.case.symptom, "--model", self.model]
         command += ["--on-root-cause", "fix", "--no-input", "--yes", "--json", "--stall-seconds", str(REPLY_SECONDS)]
-        command += ["--test-command", self.test_command, "--record", str(self.folder / "recording.jsonl")]
+        command += ["--test-command", self.test_command or "none", "--record", str(self.folder / "recording.jsonl")]
         if app := self.case.app:
             command += ["--serve", app.serve, "--reset", app.reset, "--note", app.about]
         return json.loads(self._run(command, {"ANTHROPIC_BASE_URL": self.url}) or "{}").get("root_cause")

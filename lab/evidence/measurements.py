@@ -171,8 +171,8 @@ class Measurements:
                 "Name the test with --failing, or raise --evidence-seconds."
             )
         elif not run.results and run.exit_status in CANNOT_START:
-            cause = one_line(run.output.strip().rpartition("\n")[2], 200)
-            self.budget.note(f"The test command could not start: {cause}. Give another with --test-command.")
+            cause = one_line(last_line(run.output), 200)
+            self.budget.note(f"The test command could not start: {cause}. Give another, or none, with --test-command.")
             return
         elif not run.failures and not run.green:
             self.budget.note(f"The test command names no failing test: {run_problem(run)}.")

@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from ...state.errors import Unavailable, UsageError
+from ...state.findings import last_line
 from ...state.ids import family
 from ...state.results import Result, SuiteRun
 from ...state.slugs import slugify
@@ -48,7 +49,7 @@ def observe(tree: Variant, index: SourceIndex, seconds: float, junit: Sequence[P
     run = first_run(tree, tree.checks.timeout)
     failed, problem = with_reported(run.failures, reported), run_problem(run)
     if problem and not failed:
-        said = one_line(run.output.strip().rpartition("\n")[2], 200)
+        said = one_line(last_line(run.output), 200)
         raise Unavailable(f"There are no failing tests to group: {problem}." + (said and f" It ended with: {said}"))
     budget = TimeBudget(seconds, tree.progress, tree.cancel)
     budget.note(problem and f"More tests may fail: {problem}.")

@@ -57,9 +57,9 @@ _ONLY_A_PLACE = re.compile(
 )
 _QUOTED_SOURCE = re.compile(r"\s*>*\s*(?:\d*\s*\||\d+: )")
 _MAY_BE_FRAME = re.compile(rf'{_ENDING}\b|File "|\bat ')
-_RERAISED = re.compile(r"During handling of|The above exception")
+RERAISED = re.compile(r"During handling of|The above exception")
 _MEMBER = re.compile(r"\+-+ \d+ -+$", re.MULTILINE)  # Of a Python group.
-_NEXT_PYTHON_TRACE = re.compile(rf"Traceback \(most|{_RERAISED.pattern}|^_{{3,}} .* _{{3,}}$|-+ \d+ -+$")
+_NEXT_PYTHON_TRACE = re.compile(rf"Traceback \(most|{RERAISED.pattern}|^_{{3,}} .* _{{3,}}$|-+ \d+ -+$")
 _ERROR = re.compile(
     r"(?<![\w.(])(?<!raise )(?<!new )(?:[\w$]+(?:\.|::|\\))*\w*(?:Error|Exception|Failure|Exit|Interrupt|Group)"
     r"(?: \[\w+\])?(?::? ?: .*|(?<=Error) \(.*\):$|$)"
@@ -83,7 +83,7 @@ def read_errors(text: str) -> list[PrintedTrace]:
             chains[-1][-1].frames = frames[::-1]
             continue
         if order == "outermost first":
-            error, is_cause, wraps = _python_error(within, after), _MEMBER.search(lead), _RERAISED.search(lead)
+            error, is_cause, wraps = _python_error(within, after), _MEMBER.search(lead), RERAISED.search(lead)
         elif order == "alone":
             error, is_cause, wraps = _error_beside(within[0], before, after), None, None
         else:

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from ...state.loose_json import Loose
+from ..languages.errors import RERAISED
 from ..languages.logged_errors import MESSAGE_KEYS
 
 LEVEL_KEYS = ("level", "levelname", "severity", "log.level", "lvl", "@l", "Level", "LogLevel", "level_name")
@@ -36,7 +37,6 @@ _GOES_ON = re.compile(
     r"|Stack trace:|#\d+ |[\w./*()-]+\(.*\)$|\S+:\d+:in |[│╭╰}]|at "
 )
 _NAMES_EXCEPTION = re.compile(_EXCEPTION)
-_RERAISED = re.compile(r"During handling|The above exception")
 _PYTHON_END = re.compile(r"[A-Za-z_][\w.]*(?:: |$)")
 _PLACE = re.compile(r'\.\w{1,6}(?::|\\?", line |:line |", ?"line(?:no)?": ?)\d+(?::\d+)?')
 _STACK_SIGN = re.compile(r'(?:\n|\\n)(?:\s|\\t)+\S|"frames"|:in ')
@@ -124,7 +124,7 @@ class LogGroups:
             follows_heading = len(lines) == 1 and not _NAMES_EXCEPTION.match(body_of(lines[0]))
             if not (ends_python or (follows_heading and _NAMES_EXCEPTION.match(body))):
                 return False
-        elif body.startswith("Traceback") and len(lines) > 1 and not any(map(_RERAISED.match, lines[-2:])):
+        elif body.startswith("Traceback") and len(lines) > 1 and not any(map(RERAISED.match, lines[-2:])):
             return False
         if len(lines) >= _MOST_LINES:
             del lines[_MOST_LINES // 2]

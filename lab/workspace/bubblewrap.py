@@ -61,18 +61,18 @@ class Mounts:
         self._sockets = existing(["/run"])  # A Docker or desktop socket there would be a way out.
         self._hidden = places.credentials(project)
         neighbours = [] if overlays else [*(path for path in tree.parents if path.parent in temporary), home]
-        self._needed = [
-            path for path in (*programs, *places.tool_folders(), *neighbours) if not path.is_relative_to(tree)
-        ]
+        needed = [path for path in (*programs, *places.tool_folders(), *neighbours) if not path.is_relative_to(tree)]
+        self._uncovered = {  # By whether a command has the network.
+            network: outermost(path for path in needed if not covered.isdisjoint(path.parents))
+            for network, covered in ((True, {*self._emptied}), (False, {*self._emptied, *self._sockets}))
+        }
         self._bwrap = shutil.which("bwrap") or "bwrap"
 
     def arguments(self, layers: Path, own: Iterable[Mount], command: Command, *, lasting: bool) -> list[str]:
         """Bubblewrap's command line, given a view's `own` mounts and a folder for what it writes."""
         sockets = [] if command.network else self._sockets
-        covered = {*self._emptied, *sockets}
-        shown = outermost(path for path in self._needed if not covered.isdisjoint(path.parents))
         # A local database listens on a socket in /tmp, which cannot be reached through an overlay.
-        shown += _database_sockets() if command.network else []
+        shown = self._uncovered[command.network] + (_database_sockets() if command.network else [])
         (blank := layers / "blank").touch()
         mounts: list[Mount] = [
             *((path, ["--bind", _layer(layers / f"empty-{n}", path)]) for n, path in enumerate(self._emptied)),

@@ -10,7 +10,6 @@ from ...lab.suites.check import Checks
 from ...lab.suites.run_cache import current_run, fresh_run, remember_run, state_of
 from ...lab.suites.runners.wrappers import text_of
 from ...lab.suites.runs import REDACTED, could_not_start, run_problem, shows_nothing
-from ...lab.suites.suite import detect_test_command
 from ...lab.suites.test_files import command_scripts, is_runner_configuration, is_test_file
 from ...lab.suites.variant import Variant
 from ...lab.suites.verdict import Comparison
@@ -26,6 +25,7 @@ from ...state.redaction import Redactor
 from ...state.results import SuiteRun
 from ...state.text import one_line
 from ..configuration.settings import Settings
+from ..suite_command import chosen_test_command
 
 _LARGEST_HASHED = 2**20
 
@@ -40,7 +40,7 @@ class BaselineCommands:
     cancel: threading.Event = field(default_factory=threading.Event)
 
     def capture(self, *, save: bool = True) -> Baseline:
-        command = self.settings.test_command or detect_test_command(self.project.root)
+        command = chosen_test_command(self.settings, self.project.root)
         if not command:
             raise UsageError(f"No test command is obvious in {self.project.root}. Name it with --test-command.")
         with self._tree(command) as tree:

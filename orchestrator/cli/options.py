@@ -28,7 +28,7 @@ HELP: dict[str, dict[str, tuple[str, str]]] = {
         "note": ("TEXT", "An instruction to every later agent, saved with the session. Repeatable."),
     },
     "Tests": {
-        "test_command": ("CMD", "Runs the test suite. Detected where obvious."),
+        "test_command": ("CMD", "Runs the test suite. Detected where obvious; `none` if there is no suite to run."),
         "test_timeout": ("SECONDS", "The time limit of one run of the tests."),
     },
     "Bug": {

@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...lab.suites.suite import detect_test_command
 from ...state.baseline import Baseline
 from ...state.errors import UsageError
 from ...state.program import PROGRAM
@@ -12,6 +11,7 @@ from ...state.project import Project
 from ...state.session import Checkpoint
 from ..configuration.settings import Settings
 from ..session.replies import choice_in
+from ..suite_command import chosen_test_command
 
 # A link is fetched with the user's login.
 _COMMANDS = ("test_command", "repro_command", "works_command", "serve", "reset", "check", "from_url")
@@ -66,7 +66,7 @@ class Authority:
 
     def for_comparison(self, baseline: Baseline) -> Settings:
         """A baseline names the command to run again, and anyone may have written that file."""
-        own = self.settings.test_command or detect_test_command(self.project.root)
+        own = chosen_test_command(self.settings, self.project.root)
         if own and baseline.is_of(own):
             return self.settings.model_copy(update={"test_command": own})
         if not self.allow_commands:

@@ -40,7 +40,8 @@ def _leads(session: Session, count: int) -> list[str]:
 
 
 def _pursue(run: Run, team: Team, first: AgentId | None, lead: str, cancel: threading.Event) -> RootCause:
-    task = partial(phrase, "tasks.investigate", lead=lead, will_fix=run.session.mode == "find_and_fix")
+    will_fix, has_tests = run.session.mode == "find_and_fix", bool(run.checks.test_command)
+    task = partial(phrase, "tasks.investigate", lead=lead, will_fix=will_fix, has_tests=has_tests)
     for _ in range(MOST_REJECTIONS):
         ending = team.run_to_end(DEBUGGER, task, cancel, first=first, lead=lead)
         first = None

@@ -7,11 +7,11 @@ from pathlib import Path
 from ...agents.interface.permission import Permission
 from ...lab.suites.check import Checks
 from ...lab.suites.runs import REDACTED
-from ...lab.suites.suite import detect_test_command
 from ...state.project import Project
 from ...state.session import RootCause, Session
 from ..configuration.settings import Settings
 from ..interface.user import User
+from ..suite_command import chosen_test_command
 from .run import Run
 
 
@@ -39,7 +39,7 @@ def permission_for(project: Project, settings: Settings, user: User, *, sandboxe
 def given_checks(project: Project, settings: Settings) -> Checks:
     """The commands that the user gave, or that the project makes obvious."""
     return Checks(
-        test_command=settings.test_command or detect_test_command(project.root),
+        test_command=chosen_test_command(settings, project.root),
         targets=settings.failing,
         repro_command=settings.repro_command,
         works_command=settings.works_command,
@@ -52,7 +52,7 @@ def save_checks(session: Session, project: Project, settings: Settings) -> Check
     """What the user gives now, else what the session saved, else what is detected. Returns `given_checks`."""
     given = given_checks(project, settings)
     remember_given(project, given.test_command, given.repro_command, given.works_command, *settings.check)
-    session.test_command = settings.test_command or session.test_command or given.test_command
+    session.test_command = given.test_command if settings.test_command else session.test_command or given.test_command
     session.repro_command = settings.repro_command or session.repro_command
     session.works_command = settings.works_command or session.works_command
     session.faster_than = settings.faster_than or session.faster_than

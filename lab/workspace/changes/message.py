@@ -39,7 +39,7 @@ class CommitMessage:
     def heading(self) -> str:
         """A subject that a model began with a type of its own does not get a second."""
         prefix, subject = self.prefix.strip(), self.subject
-        if (own := _CONVENTIONAL.match(subject)) and _CONVENTIONAL.match(f"{prefix} "):
+        if (own := _CONVENTIONAL.match(subject)) and prefix.endswith(":"):
             return subject if own[0].startswith(prefix.removesuffix(":")) else f"{prefix} {subject[own.end() :]}"
         return f"{prefix} {subject}".strip()
 

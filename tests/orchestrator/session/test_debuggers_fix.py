@@ -129,3 +129,12 @@ def test_a_debugger_may_set_aside_the_programs_targets_but_not_the_users(cart, n
     assert "Reject the claim if they show the user's symptom" in played.briefings("sceptic")[0]
     assert f"no longer targets: {stale}" in played.notices
     assert (played.verdicts, played.session.checkpoint.subject) == ([("improved", "kept")], "fix")
+
+
+def test_with_no_test_command_the_proven_check_is_the_gate(repo):
+    repo.commit({"cart.py": CART["cart.py"], "package.json": '{"scripts": {"test": "mocha-that-is-not-installed"}}'})
+    script = [[NOTE, report(RIGHT, repro_command=REPRO, commit_subject="fix: count the first price")], UPHOLD]
+    played = debug(repo, script, **SETTINGS, test_command="none")
+    assert "There is no test command." in played.briefings("debugger")[0]
+    assert (played.session.test_command, played.verdicts) == (None, [("improved", "kept")])
+    assert repo.git("log", "-1", "--format=%s").strip() == "debug: count the first price"
