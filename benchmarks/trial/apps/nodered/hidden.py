@@ -51,7 +51,7 @@ def lost_readings(app):
 
 def slow_import(app):
     client = started(app)
-    for count in (2000, 5000):
+    for count in (2000, 8000):
         try:
             result = summary(client, [f"room{number % 4},{number % 4}" for number in range(count)], timeout=10)
         except requests.Timeout:
