@@ -1,5 +1,6 @@
 """The first message of a fresh agent: the debug file, and the source that it points at."""
 
+from ..lab.evidence.instruments import NOTHING_TO_RUN
 from ..lab.evidence.nearby_tests import NearbyTests, nearby_tests
 from ..lab.suites.covering import edited_lines
 from ..lab.verification.proposal import edits_of
@@ -27,6 +28,7 @@ def brief(context: ToolContext, role: Role, task: str, session: Session) -> str:
     unconfirmed = [note for note in session.instructions if note not in context.user_notes.given]
     session = session.model_copy(update={"instructions": unconfirmed})
     shown = map_strings(session, lambda text: clip(context.redactor.redact(text), LONGEST_VALUE))
+    shown.evidence = [each for each in shown.evidence if each.text != NOTHING_TO_RUN]  # That is for the user.
     if len(shown.evidence) > FIRST_EVIDENCE + LAST_EVIDENCE:
         shown.evidence = [*shown.evidence[:FIRST_EVIDENCE], *shown.evidence[-LAST_EVIDENCE:]]
     if shown.root_cause and shown.root_cause.experiment == "holds":
@@ -58,11 +60,7 @@ def brief(context: ToolContext, role: Role, task: str, session: Session) -> str:
 
 def _without_the_search(session: Session) -> Session:
     """Once an experiment holds, of all the measurements only the failures still bear on the cause."""
-    evidence = [
-        each
-        for each in session.evidence
-        if each.source == "observed" and (not each.observation or each.observation.exit_status)
-    ]
+    evidence = [each for each in session.evidence if not each.observation or each.observation.exit_status]
     return session.model_copy(update={"evidence": evidence, "digest": "", "requests": [], "stacks": []})
 
 

@@ -11,7 +11,8 @@ from .tool import Illustrated, Refusal, Text, tool
 
 MOST_FILES = 300
 MOST_LINES = 600
-MOST_CHARACTERS = 30_000
+MOST_CHARACTERS = 10_000
+MOST_TO_REWRITE = 30_000  # A fixer must read all of a file to replace it.
 WIDEST_LINE = 1_000
 
 
@@ -41,7 +42,8 @@ class ReadFile(BaseModel):
 
 @tool(ReadFile)
 def read_file(context: ToolContext, given: ReadFile) -> str | Illustrated:
-    return _picture(context, given.path) or excerpt(context, given.path, given.start_line or 1, given.end_line)
+    room = MOST_TO_REWRITE if context.change else MOST_CHARACTERS
+    return _picture(context, given.path) or excerpt(context, given.path, given.start_line or 1, given.end_line, room)
 
 
 def _picture(context: ToolContext, path: str) -> Illustrated | None:

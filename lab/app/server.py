@@ -83,13 +83,19 @@ class Server:
         return f"{text}\n[the app exited with status {status}]".strip() if status is not None else text
 
     def _answers(self, deadline: float) -> bool:
-        """With any status. OPTIONS seldom reaches a handler, so it leaves the app's state alone."""
-        address = self.app.address
-        request = f"OPTIONS {address.path or '/'} HTTP/1.1\r\nHost: localhost:{self.port}\r\nUser-Agent: gsd-ready\r\n"
-        answer = b""
-        with suppress(OSError), self.connect() as connection:
-            if address.scheme == "https":
+        """With any status. OPTIONS seldom reaches a handler, so it leaves the app's state alone; but some hang up."""
+        with suppress(OSError):
+            if self.app.address.scheme == "https":
+                self.connect().close()
                 return True
+            return (self._ask("OPTIONS", deadline) or self._ask("HEAD", deadline)).startswith(b"HTTP/")
+        return False
+
+    def _ask(self, method: str, deadline: float) -> bytes:
+        """Raises `OSError` if nothing listens."""
+        path, answer = self.app.address.path or "/", b""
+        request = f"{method} {path} HTTP/1.1\r\nHost: localhost:{self.port}\r\nUser-Agent: gsd-ready\r\n"
+        with self.connect() as connection, suppress(OSError):
             connection.sendall(f"{request}Connection: close\r\n\r\n".encode())
             connection.settimeout(0.1)
             while time.monotonic() < deadline and not self.cancel.is_set():
@@ -100,7 +106,7 @@ class Server:
                     break
                 if answer:
                     break
-        return answer.startswith(b"HTTP/")
+        return answer
 
     def _failure(self, process: ViewService, patience: float) -> NotStarted:
         status, own = process.exit_status, self.app.port

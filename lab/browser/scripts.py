@@ -47,7 +47,9 @@ class Scripts:
 
     def _parsed(self, parsed: Json) -> None:
         self.by_id.pop(parsed["scriptId"], None)  # After a navigation to another site, ids start again.
-        if self.is_the_apps(parsed["url"]) and "node_modules" not in parsed["url"]:
+        # jQuery and others run a script that they have fetched through `eval`, which leaves it no address.
+        is_evaluated = not parsed["url"] and "stackTrace" in parsed and parsed["endLine"] > 1
+        if is_evaluated or (self.is_the_apps(parsed["url"]) and "node_modules" not in parsed["url"]):
             self.by_id[parsed["scriptId"]] = Script(self, parsed)
 
 
@@ -143,7 +145,7 @@ class Script:
         inline = self._parsed["startLine"] or self._parsed["startColumn"] or not posixpath.splitext(path)[1]
         if not (inline or self._page.sources.named(path)):
             return []
-        if not (held := self._page.sources.holder(self._source, None if inline else path)):
+        if not (held := self._page.sources.holder(self._source, None if inline else path, in_markup=bool(self.url))):
             return []
         (file, shift), tokens = held, list[Token]()
         for found in _COMMENT_OR_TOKEN.finditer(self.text):

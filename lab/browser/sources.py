@@ -16,7 +16,7 @@ _LARGEST = 2_000_000
 _MOST_SEARCHED = 3_000
 _LEAST_ALIKE = 0.7  # A template fills some lines in.
 _HOLDS_MARKUP = re.compile(r"\.(html?|ejs|hbs|handlebars|jinja2?|j2|njk|liquid|erb|php|tmpl|astro|py|[cm]?[jt]s)$")
-_LIBRARY = re.compile(r"(^|/)(node_modules|vendor)/|\.min\.js$")
+_LIBRARY = re.compile(r"(^|/)(node_modules|vendor)/|\.min\.js$|(^|/)jquery([-.][\w.-]+)?\.js$")
 
 
 class PageSources:
@@ -39,15 +39,15 @@ class PageSources:
         built = with_lf(content).removeprefix("\ufeff").rstrip()
         return next((file for file in files if self._text(file).rstrip() == built), None)
 
-    def holder(self, script: str, path: str | None) -> tuple[str, int] | None:
-        """The file that holds a script as it stands, and the lines before it. Without `path` it is inline."""
+    def holder(self, script: str, path: str | None, *, in_markup: bool = True) -> tuple[str, int] | None:
+        """The file that holds a script as it stands, and the lines before it. Without `path` any file may."""
         rows = {row: line.strip() for row, line in enumerate(with_lf(script).split("\n")) if line.strip()}
         telling = sorted(rows, key=lambda row: -len(rows[row]))[:5]
         files = self.named(path) if path else [file for file in self._files if _HOLDS_MARKUP.search(file)]
         alike = Counter[tuple[str, int]]()
         for file in files[:_MOST_SEARCHED]:
             text = self._text(file)
-            if not any(rows[row] in text for row in telling) or not (path or "<script" in text):
+            if not any(rows[row] in text for row in telling) or (in_markup and not path and "<script" not in text):
                 continue
             lines = dict(enumerate(text.split("\n")))
             found = {number - row for row in telling for number, line in lines.items() if rows[row] in line}

@@ -1,5 +1,6 @@
 """Keeps the stack and locals at each throw, since both are gone by the time that an error turns out uncaught."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from .devtools import Json
@@ -32,13 +33,13 @@ class Throws:
 
     @property
     def uncaught(self) -> list[PageError]:
-        return _distinct(list(self._uncaught.values()))
+        return _distinct(list(self._uncaught.values()), lambda error: error.error)
 
     @property
     def caught(self) -> list[PageError]:
-        return _distinct(
-            [each.error for each in self.seen if each.is_own and each.error not in self._uncaught.values()]
-        )
+        """One for each line that threw: a page may use errors there as its usual way of going on."""
+        handled = [each.error for each in self.seen if each.is_own and each.error not in self._uncaught.values()]
+        return _distinct(handled, lambda error: error.error.partition(":")[0])
 
     def _paused(self, pause: Json) -> None:
         if pause["reason"] not in ("exception", "promiseRejection"):
@@ -75,8 +76,8 @@ def _identity(thrown: Json) -> str:
     return str(thrown.get("description", thrown.get("value")))
 
 
-def _distinct(errors: list[PageError]) -> list[PageError]:
+def _distinct(errors: list[PageError], kind: Callable[[PageError], str]) -> list[PageError]:
     first: dict[object, PageError] = {}
     for error in errors:
-        first.setdefault((error.error, *((frame.file, frame.line) for frame in error.frames[-1:])), error)
+        first.setdefault((kind(error), *((frame.file, frame.line) for frame in error.frames[-1:])), error)
     return list(first.values())[:_MOST_SHOWN]

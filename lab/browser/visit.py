@@ -57,7 +57,7 @@ class Visit(BaseModel):
     def __str__(self) -> str:
         """What matters most comes last, as in a test runner's output."""
         sections = {
-            "Text": clip(self.text, 3_000).splitlines(),
+            "Text": [" | ".join(clip(self.text, 1_500).splitlines())] if self.text else [],
             "Controls": [_joined(each.selector, each.kind, each.label, each.state) for each in self.controls],
             "Console": [
                 _joined(f"{each.level}: {each.text}", each.place, f"×{each.times}" * (each.times > 1))
@@ -71,8 +71,8 @@ class Visit(BaseModel):
         }
         parts = [_joined(f"Page: {self.url}", self.title)] if self.url else []
         parts += ["\n  ".join([f"{name}:", *lines]) for name, lines in sections.items() if lines]
-        parts += [_stack("Caught", error) for error in self.caught]
-        parts += [_stack("Uncaught", error) for error in self.errors]
+        parts += [_stack("Caught", error, with_locals=1) for error in self.caught]
+        parts += [_stack("Uncaught", error, with_locals=2) for error in self.errors]
         if step := self.failed_step:
             parts.append(f"The step `{step.step}` failed: {step.reason}.")
         elif self.errors:
@@ -86,9 +86,10 @@ def _joined(*parts: str) -> str:
     return "  ".join(filter(None, parts))
 
 
-def _stack(kind: str, error: PageError) -> str:
+def _stack(kind: str, error: PageError, *, with_locals: int) -> str:
+    """`with_locals` counts frames from the innermost. The JSON has the locals of all."""
     lines = [f"{kind} {error.error}", *[f"    at {error.place}"] * bool(error.place)]
-    for frame in reversed(error.frames):
+    for depth, frame in enumerate(reversed(error.frames)):
         lines.append(f"    at {frame.function} ({frame.file}:{frame.line})")
-        lines += [f"        {name} = {value}" for name, value in frame.locals.items()]
+        lines += [f"        {name} = {value}" for name, value in frame.locals.items() if depth < with_locals]
     return "\n".join(lines)

@@ -33,6 +33,7 @@ from .symptom import Symptom
 from .targets import bear_on, doubts_about, matching_symptom, named_by, some_ids, spelled_out, with_reported
 from .traffic import errors_in
 
+NOTHING_TO_RUN = "No test command was found, so nothing was run. Give one with --test-command."
 _MOST_FAILURES = 200  # Read closely, when the symptom is matched and the suspects are ranked.
 _MOST_TRACES = 12
 _MOST_PLACED = 6  # Notes on pasted frames.
@@ -80,7 +81,7 @@ class Instruments:
         if checks.works_command:
             spend("running the working command", measured.run_works)
         if not checks.test_command and not checks.repro_command:
-            self._budget.note("No test command was found, so nothing was run. Give one with --test-command.")
+            self._budget.note(NOTHING_TO_RUN)
         if checks.test_command:
             spend("running the test suite", measured.run_suite)
             if checks.targets and measured.suite:

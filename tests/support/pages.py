@@ -102,6 +102,22 @@ SHOP = {
           };
         </script>
     """,
+    "public/loader.html": """
+        <!doctype html><meta charset="utf-8"><body>
+        <script>fetch("late.js").then((response) => response.text()).then((text) => (0, eval)(text));</script>
+    """,
+    "public/late.js": """
+        function setting(name) {
+          try {
+            return window.settings[name];
+          } catch {}
+        }
+        document.body.innerHTML = `<button>${setting("label") ?? setting("title") ?? "Filter"}</button>`;
+        document.body.onclick = function filter() {
+          const tabs = {};
+          return tabs.first.disabled;
+        };
+    """,
     "public/done.html": '<!doctype html><meta charset="utf-8"><body><script src="done.js?v=2"></script>',
     "public/done.js": """
         document.body.append(`${decodeURIComponent(location.search)} ${sessionStorage.left}`);

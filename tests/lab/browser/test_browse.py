@@ -42,6 +42,14 @@ def test_an_uncaught_error_fails_the_visit_and_is_mapped_to_source_with_its_loca
         assert (picture.size, len(picture.getcolors(10_000)) > 2) == ((1_280, 800), True)
 
 
+def test_a_script_that_a_loader_evaluates_is_mapped_and_a_line_that_keeps_throwing_is_told_once(shop):
+    _, visit = browse(shop, "/loader.html", "click text=Filter")
+    [error], [caught] = visit["errors"], visit["caught"]
+    assert places(error) == [("filter", "public/late.js", 9)]
+    assert error["frames"][0]["locals"]["tabs"] == "{}"
+    assert places(caught)[-1] == ("setting", "public/late.js", 3)
+
+
 def test_every_kind_of_step_is_done_and_only_the_pages_own_faults_are_told(shop):
     steps = [
         *("click text=Details", "wait #late", "click #late", "click text=Framed", "expect 42", "click #gift"),

@@ -26,4 +26,4 @@ def test_a_dead_button_is_seen_ranked_and_proven(repo, few_runs):
     assert [image.size for image in seen.images] == [(1_280, 800)]
     assert (played.session.suspects[0].function, "total = 250" in measured) == ("totalOf", True), measured
     assert played.session.root_cause.proof == "proven"
-    assert "browse" in played.requests[3].tools
+    assert "browse" in played.requests[0].tools
