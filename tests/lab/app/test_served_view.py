@@ -15,6 +15,14 @@ from support.observe import is_running, start_python, wait_until
 pytestmark = pytest.mark.slow
 
 GET = Command('curl -s "$GSD_APP_URL"')
+PICKY = r"""
+import socket, sys
+server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+while True:
+    with server.accept()[0] as client:
+        if client.recv(1000).startswith((b"GET", b"HEAD")):
+            client.sendall(b"HTTP/1.0 200 OK\r\n\r\nup")
+"""
 
 
 def body(finished):
@@ -81,6 +89,12 @@ def test_an_app_that_cannot_start_is_named_with_the_end_of_its_output(repo, sett
     repo.commit({"mute.py": mute})
     with served(repo, **settings) as workspace, pytest.raises(Unavailable, match=message):
         workspace.try_services(threading.Event(), print)
+
+
+def test_an_app_that_hangs_up_on_options_is_seen_to_start(repo):
+    repo.commit({"picky.py": PICKY})
+    with served(repo, serve="python picky.py $PORT", serve_timeout=20) as workspace, workspace.view() as view:
+        assert body(view.run(GET)) == "up"
 
 
 @pytest.mark.parametrize("level", ["clone"], indirect=True)
