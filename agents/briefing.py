@@ -9,9 +9,9 @@ from ..prompts.render import render
 from ..state.redaction import map_strings
 from ..state.session import Session
 from ..state.text import clip
-from .conventions import conventions
 from .roles import Role
 from .tools.context import ToolContext
+from .tools.conventions import conventions
 from .tools.files import list_files
 from .tools.quotations import quotations, suspects_lines
 

@@ -11,7 +11,6 @@ from ..state.errors import Cancelled
 from ..state.images import Image
 from ..state.session import Usage
 from ..state.text import one_line
-from .conventions import conventions
 from .interface.endings import Ending, Reset, Stuck
 from .interface.events import AgentSaid, Notice, Spent, ToolUsed, Working
 from .model.protocol import AgentId, ContextOverflow, Listener, Model, Reply, ToolCall, ToolResult
@@ -19,6 +18,7 @@ from .roles import EDITING, Role
 from .spending import SpendLimit
 from .stalls import StallDetector
 from .tools.context import ToolContext
+from .tools.conventions import conventions
 from .tools.tool import Illustrated, Refusal
 from .window import Window
 

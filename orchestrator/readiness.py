@@ -13,7 +13,7 @@ from ..lab.workspace.sandbox import Level, choose_level
 from ..state.errors import GsdError
 from ..state.project import Project
 from .configuration.settings import Settings
-from .suite_command import chosen_test_command
+from .configuration.suite_command import chosen_test_command
 
 Name = Literal["git", "credentials", "test-command", "sandbox", "model"]
 _SIMPLE_COMMAND = re.compile(r"\s*(?:\w+=\w*\s+)*([\w./+-]+)(?:\s[^;&|]*)?")

@@ -20,11 +20,11 @@ from ...state.baseline import WHOLE_RUN
 from ...state.location import Location
 from ...state.session import RootCause, Session
 from ...state.text import one_line
-from ..conventions import has_unseen_conventions
 from ..interface.endings import Ending, Reported
 from . import paths
 from .commands import permitted
 from .context import ToolContext
+from .conventions import has_unseen_conventions
 from .edits import Edit, proposed, with_test
 from .experiment_record import record_experiment, summary_of, with_findings
 from .tool import Note, Refusal, Text, tool

@@ -25,7 +25,7 @@ from ...state.redaction import Redactor
 from ...state.results import SuiteRun
 from ...state.text import one_line
 from ..configuration.settings import Settings
-from ..suite_command import chosen_test_command
+from ..configuration.suite_command import chosen_test_command
 
 _LARGEST_HASHED = 2**20
 

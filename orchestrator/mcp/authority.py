@@ -10,8 +10,8 @@ from ...state.program import PROGRAM
 from ...state.project import Project
 from ...state.session import Checkpoint
 from ..configuration.settings import Settings
+from ..configuration.suite_command import chosen_test_command
 from ..session.replies import choice_in
-from ..suite_command import chosen_test_command
 
 # A link is fetched with the user's login.
 _COMMANDS = ("test_command", "repro_command", "works_command", "serve", "reset", "check", "from_url")

@@ -10,8 +10,8 @@ from ...lab.suites.runs import REDACTED
 from ...state.project import Project
 from ...state.session import RootCause, Session
 from ..configuration.settings import Settings
+from ..configuration.suite_command import chosen_test_command
 from ..interface.user import User
-from ..suite_command import chosen_test_command
 from .run import Run
 
 

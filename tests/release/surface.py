@@ -100,6 +100,13 @@ def agent_tools(requests):
     return _schemas(tools, is_input=True)
 
 
+def accepted_by_agent_tools(requests, *roles):
+    """More than a model is told, which is that it may leave a field out, but not that null will do."""
+    tools = {role.name: role.tools for role in roles}
+    offered = {f"{each.role} {name}": tools[each.role][name] for each in requests for name in each.tools}
+    return _schemas({name: tool.input.model_json_schema() for name, tool in offered.items()}, is_input=True)
+
+
 def mcp_tools(listing):
     return _schemas({tool["name"]: tool["inputSchema"] for tool in listing["tools"]}, is_input=True)
 

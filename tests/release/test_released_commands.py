@@ -11,6 +11,7 @@ import pytest
 from release import harness, surface
 from release.harness import CHECKS, FILE, SLUG, TARGET, gsd, load, lost, model, new_project, restore, write
 
+from gsd_debug.agents.roles import DEBUGGER, FIXER, SCEPTIC
 from support.server import HttpError, Stall, call
 
 COMMANDS = load("surface/commands.json")
@@ -127,7 +128,8 @@ def test_settings_steer_a_session_whose_agents_have_their_tools(tmp_path, place)
     with model(debugger=[harness.NOTES, call("report_root_cause", **harness.CLAIM)]) as server:
         session = gsd(root, "debug", harness.DESCRIPTION, exits=3, env=server.env | env)
 
-    assert surface.broken(load("surface/agent-tools.json"), surface.agent_tools(server.requests)) == []
+    accepted = surface.accepted_by_agent_tools(server.requests, DEBUGGER, FIXER, SCEPTIC)
+    assert surface.broken(load("surface/agent-tools.json"), accepted) == []
     used = {(each.role, each.body["model"], each.body["output_config"]["effort"]) for each in server.requests}
     assert used == {(role, f"claude-{role}", "medium") for role in harness.TURNS}
     assert misfits("session", session) == []

@@ -198,7 +198,10 @@ def session_beside_a_person(folder, seed, **settings):
             return attempts.pop() if attempts else fix(RIGHT)
         if request.role == "sceptic":
             return UPHOLD
-        return [NOTE, call("run_command", command=_CARELESS)] if request.turn == 1 else report(RIGHT)
+        if request.turn == 1:
+            return [NOTE, call("run_command", command=_CARELESS)]
+        # The note is refused if git has taken the cited file away for a moment.
+        return [NOTE, report(RIGHT)] if request.results[0].is_error else report(RIGHT)
 
     person = Person(repo, seed)
     settings = Settings(test_command=QUICK_COMMAND, on_root_cause="fix", yes=True, max_iterations=2, **settings)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..lab.workspace.patch import paths_in
-from ..lab.workspace.view import Changes
-from ..lab.workspace.view_files import file_inside
-from ..prompts.render import phrase
-from ..state.ids import TestId
-from ..state.session import Session
-from ..state.text import decode, is_binary
-from .tools.context import ToolContext
+from ...lab.workspace.patch import paths_in
+from ...lab.workspace.view import Changes
+from ...lab.workspace.view_files import file_inside
+from ...prompts.render import phrase
+from ...state.ids import TestId
+from ...state.session import Session
+from ...state.text import decode, is_binary
+from .context import ToolContext
 
 NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 LONGEST = 8_000  # Characters of one file.

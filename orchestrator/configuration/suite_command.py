@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..lab.suites.suite import detect_test_command
-from .configuration.settings import Settings
+from ...lab.suites.suite import detect_test_command
+from .settings import Settings
 
 NO_TESTS = "none"
 
