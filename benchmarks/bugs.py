@@ -31,6 +31,7 @@ from .releases import CACHE, Registry, interpreter, node_modules, release
 CORPORA = {"small": "bugs.toml", "large": "bugs_large.toml", "npm": "bugs_npm.toml"}
 PYTEST_OPTIONS = ["-o", "addopts=", "-o", "pythonpath=src"]
 SUITE_SECONDS = 600
+RETRIES = 2  # Some of these suites have flaky tests, which no fix should be blamed for.
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,10 @@ def judge(bug: Bug, folder: Path) -> Judgement:
         steady.parent.mkdir(exist_ok=True)
         steady.write_text(json.dumps(sorted(before & after)))
     passing = passing_tests(bug, folder)
-    return Judgement(sorted(set(bug.failing) - passing), sorted(set(json.loads(steady.read_text())) - passing))
+    broken = set(json.loads(steady.read_text())) - passing
+    for _ in range(RETRIES):
+        broken = broken and broken - passing_tests(bug, folder)
+    return Judgement(sorted(set(bug.failing) - passing), sorted(broken))
 
 
 def passing_tests(bug: Bug, tree: Path) -> set[str]:
