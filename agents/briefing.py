@@ -3,8 +3,10 @@
 from ..lab.evidence.instruments import NOTHING_TO_RUN
 from ..lab.evidence.nearby_tests import NearbyTests, nearby_tests
 from ..lab.suites.covering import edited_lines
+from ..lab.suites.test_files import is_test_file
 from ..lab.verification.proposal import edits_of
 from ..lab.verification.test_edits import contents
+from ..lab.workspace.patch import paths_in
 from ..prompts.render import render
 from ..state.redaction import map_strings
 from ..state.session import Session
@@ -35,7 +37,7 @@ def brief(context: ToolContext, role: Role, task: str, session: Session) -> str:
         shown = _without_the_search(shown)
     files = "" if session.root_cause else _files(context)
     needs_a_test = role.writes_tests and session.mode == "find_and_fix" and not context.checks.targets
-    nearby = _nearby_tests(context, session) if needs_a_test else NearbyTests([])
+    nearby = _nearby_tests(context, session) if needs_a_test and not _brings_a_test(session) else NearbyTests([])
     text = render(
         "briefing",
         role=role.name,
@@ -68,6 +70,11 @@ def _files(context: ToolContext) -> str:
     """The list of a small project's files. A large one's would cost more than the call that it saves."""
     listing = str(list_files(context, {}))
     return listing if len(listing) <= LONGEST_FILE_LIST else ""
+
+
+def _brings_a_test(session: Session) -> bool:
+    patch = session.root_cause and session.root_cause.fix_patch
+    return bool(patch and any(map(is_test_file, paths_in(patch))))
 
 
 def _nearby_tests(context: ToolContext, session: Session) -> NearbyTests:

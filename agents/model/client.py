@@ -49,7 +49,7 @@ class _Client:
         self._cancels[agent] = cancel
         source = self._source
         return StreamedConversation(
-            History(system, tools),
+            History(system, tools, expects_one_reply=agent.role == "sceptic"),
             source.service(agent, cancel) if isinstance(source, Replay) else source,
             self._profiles[agent.role],
             listener,

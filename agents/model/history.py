@@ -18,7 +18,8 @@ _BREAKPOINT: Json = {"cache_control": {"type": "ephemeral"}}
 
 
 class History:
-    def __init__(self, system: str, tools: Sequence[ToolSpec]) -> None:
+    def __init__(self, system: str, tools: Sequence[ToolSpec], *, expects_one_reply: bool = False) -> None:
+        self._expects_one_reply = expects_one_reply
         self._system: list[Json] = _text_blocks(system)
         self._tools = [{"name": t.name, "description": t.description, "input_schema": t.input_schema} for t in tools]
         self._head_size = len(_encode({"system": self._system, "tools": self._tools}))
@@ -89,9 +90,11 @@ class History:
             fields["output_config"] = {"effort": features.effort}
         if self._tools:
             fields["tools"] = self._tools
+        # Writing to the cache costs a quarter more, which only a second request earns back.
+        caching = features.caching and not (self._expects_one_reply and len(self._messages) == 1)
         if self._system:  # Its breakpoint lets every agent of a role share the tools and the system prompt.
-            fields["system"] = _with_breakpoint(self._system) if features.caching else self._system
-        marked = self._marked if features.caching else {}
+            fields["system"] = _with_breakpoint(self._system) if caching else self._system
+        marked = self._marked if caching else {}
         messages = b",".join(marked.get(index, message) for index, message in enumerate(self._messages))
         return b'%s,"messages":[%s]}' % (_encode(fields).removesuffix(b"}"), messages)
 

@@ -6,7 +6,7 @@ import tempfile
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -47,7 +47,9 @@ def search(context: ToolContext, given: Search) -> str:
     scope = paths.inside(context.workspace.project, given.path or ".")
     with context.view() as view, closing(_matches(context, view, given.pattern, scope)) as matches:
         found = list(islice(matches, MOST_MATCHES + 1))
-        lines = [f"{match.path}:{match.line}:{_redacted(context, view, match)}" for match in found[:MOST_MATCHES]]
+        lines: list[str] = []
+        for path, in_file in groupby(found[:MOST_MATCHES], key=lambda match: match.path):
+            lines += [path, *(f"{match.line}:{_redacted(context, view, match).lstrip()}" for match in in_file)]
     return phrase("results.matches", lines=lines, more=len(found) > MOST_MATCHES)
 
 

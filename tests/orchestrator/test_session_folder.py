@@ -29,7 +29,7 @@ def test_from_the_root_cause_to_the_commit(repo):
     note = call("record_evidence", text="The slice drops a price", location="../libs/cart.py:2")
     found = debug(Repo(repo.root / "app"), [looks, [note, report(IN_LIBS, file="../libs/cart.py")]])
     listed, searched, *refused = found.requests[1].results
-    assert "../libs/cart.py" in listed.text and "../libs/cart.py:1:def total" in searched.text
+    assert "../libs/cart.py" in listed.text and "../libs/cart.py\n1:def total" in searched.text
     assert all(result.is_error for result in refused)
     assert (found.session.root_cause.file, found.session.root_cause.proof) == ("../libs/cart.py", "proven")
     assert found.outcome.file == f".planning/debug/{SLUG}.md" and not (repo.root / "app/.planning").exists()

@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import pairwise
 
 import pytest
 
@@ -30,7 +31,7 @@ def test_globs(cart, fixer, glob, found):
     expected = sorted(ROUTES[number] for number in found)
     assert fixer("list_files", glob=glob).split()[1:-1] == expected
     lines = fixer("search", pattern="needle", path=glob).split()
-    assert sorted(line.removesuffix(":1:needle") for line in lines if line.endswith("needle")) == expected
+    assert sorted(path for path, line in pairwise(lines) if line == "1:needle") == expected
 
 
 @pytest.mark.parametrize(

@@ -46,13 +46,13 @@ def test_a_file_cannot_close_its_own_fence(cart, fixer):
 
 @pytest.mark.parametrize("pattern", [r"(?i)SUM\(\w+", "sum(prices[1:"])
 def test_search_takes_an_expression_or_plain_text(fixer, pattern):
-    assert "cart.py:2:    return sum(prices[1:])" in fixer("search", pattern=pattern)
+    assert "cart.py\n2:return sum(prices[1:])" in fixer("search", pattern=pattern)
 
 
 def test_search_is_bounded_and_skips_ignored_files_unless_asked(cart, fixer):
     cart.write({".env": "needle", "many.txt": "hay\n" * 5_000, "wide.txt": "pin" * 100_000})
     assert fixer("search", pattern="needle") == "No match."
-    assert ".env:1:needle" in fixer("search", pattern="needle", path=".env")
+    assert ".env\n1:needle" in fixer("search", pattern="needle", path=".env")
     assert "more matches" in fixer("search", pattern="hay")
     assert len(fixer("search", pattern="pin")) < 400
 
@@ -68,7 +68,7 @@ def test_file_tools_see_a_debuggers_own_view(cart, debugger, sandbox):
     debugger("run_command", command="echo 'import cart; print(cart.total([4]))' > probe.py; rm test_cart.py")
     assert "probe.py" in debugger("list_files") and "test_cart.py" not in debugger("list_files")
     found = debugger("search", pattern="import cart")
-    assert "probe.py:1" in found and "test_cart.py" not in found
+    assert "probe.py\n1:" in found and "test_cart.py" not in found
     assert "\n4\n" in debugger("try_patch", edits=[RIGHT], command="python probe.py")
     assert cart.git("status", "--porcelain") == "?? .planning/\n"
 

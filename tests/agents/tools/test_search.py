@@ -19,7 +19,7 @@ def test_ignored_files_count_when_tracked_or_named(cart, fixer, path, files):
     cart.write(
         {".gitignore": "*.log\nnode_modules\n", "web/node_modules/left/pad.js": "needle", "web/new.js": "needle"}
     )
-    assert re.findall(r"(?m)^(.*):1:needle$", fixer("search", pattern="needle", path=path)) == files
+    assert re.findall(r"(?m)^(.*)\n1:needle$", fixer("search", pattern="needle", path=path)) == files
 
 
 @pytest.mark.parametrize(
@@ -34,10 +34,10 @@ def test_ignored_files_count_when_tracked_or_named(cart, fixer, path, files):
 def test_the_path_can_be_a_glob(cart, fixer, glob, files):
     names = ["web/page_a.js", "web/deep/b.js", "web/c.css", "web/deploy.log", "node_modules/d.log"]
     cart.write({".gitignore": "*.log\nnode_modules\n", **dict.fromkeys(names, "needle")})
-    assert re.findall(r"(?m)^(.*):1:needle$", fixer("search", pattern="needle", path=glob)) == files
+    assert re.findall(r"(?m)^(.*)\n1:needle$", fixer("search", pattern="needle", path=glob)) == files
 
 
 def test_a_hit_reads_as_its_file_does(cart, fixer):
     (cart.root / "old.txt").write_bytes(b"needle na\xefve\n")
     (cart.root / "stray.txt").write_bytes("needle café ".encode() + b"\xa9\n")
-    assert re.findall(r"(?m):1:needle (.*)$", fixer("search", pattern="needle")) == ["naïve", "café ©"]
+    assert re.findall(r"(?m)^1:needle (.*)$", fixer("search", pattern="needle")) == ["naïve", "café ©"]

@@ -61,6 +61,7 @@ def test_the_fix_waits_in_the_debug_file_until_it_is_chosen(cart):
 def test_a_fixer_starts_from_the_debuggers_edits_and_test(cart, changes, verdict):
     played = debug(cart, [[NOTE, report(RIGHT, **WHOLE | changes)], verdict, TAKE_OVER], **SETTINGS)
     assert roles(played) == ["debugger", "sceptic", "fixer"]
+    assert "test_cart.py, lines" not in played.briefings("fixer")[0]
     assert played.verdicts == [("improved", "kept")]
     assert cart.read("test_cart.py").endswith(TEST)
 
@@ -138,3 +139,9 @@ def test_with_no_test_command_the_proven_check_is_the_gate(repo):
     assert "There is no test command." in played.briefings("debugger")[0]
     assert (played.session.test_command, played.verdicts) == (None, [("improved", "kept")])
     assert repo.git("log", "-1", "--format=%s").strip() == "debug: count the first price"
+
+
+def test_a_sceptic_pays_for_the_cache_only_once_it_goes_on(cart):
+    look = call("read_file", path="cart.py")
+    played = debug(cart, [[NOTE, report(RIGHT, **WHOLE)], look, UPHOLD], **SETTINGS)
+    assert [any(prefix.marked for prefix in request.prefixes) for request in played.requests] == [True, False, True]

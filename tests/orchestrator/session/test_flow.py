@@ -162,7 +162,7 @@ def test_a_folder_without_git_is_investigated(tmp_path):
     folder = Repo(tmp_path.resolve()).write(CART)
     played = debug(folder, [call("search", pattern="prices"), [NOTE, report()], UPHOLD], mode="investigate_only")
     assert played.status == 0
-    assert "cart.py:2:" in played.requests[1].results[0].text
+    assert "cart.py\n1:def total(prices):\n2:return" in played.requests[1].results[0].text
     assert "need git" in played.notices
 
 

@@ -85,4 +85,4 @@ def test_the_time_for_repeating_a_check_includes_the_apps_start(repo, monkeypatc
     repo.commit(APP)
     settings = {"serve": "sleep 0.5; python app.py $PORT", "repro_command": f"{REPRO} # random"}
     cause = debug(repo, [[NOTE, report(EDIT)], UPHOLD], **settings, **NO_TESTS).session.root_cause
-    assert cause.proof == "proven" and "It passed 2 in a row" in cause.proof_detail
+    assert cause.proof == "proven" and "It passed 2 times in a row" in cause.proof_detail
