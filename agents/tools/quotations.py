@@ -9,7 +9,7 @@ from ...lab.evidence.test_source import functions_for
 from ...lab.languages.interface.functions import TOP_LEVEL
 from ...lab.languages.table import outline
 from ...state.ids import TestId
-from ...state.location import Location
+from ...state.location import Location, mentioned_in
 from ...state.session import Session
 from . import paths
 from .context import ToolContext
@@ -40,7 +40,7 @@ class LineRange(NamedTuple):
 def quotations(context: ToolContext, session: Session, nearby: NearbyTests | None = None) -> list[str]:
     """A target test or a sample of the tests, and the functions at the root cause or else at the top suspects."""
     spans = _target_test(context) + (_sample(context, nearby) if nearby and nearby.files else [])
-    for place in list(dict.fromkeys(_places(session, with_rivals=bool(context.claimed_patch))))[:MOST_PLACES]:
+    for place in list(dict.fromkeys(_places(context, session)))[:MOST_PLACES]:
         with suppress(*_UNREADABLE):
             spans.append(_around(context, place.file, place.line or 1))
     quoted: list[str] = []
@@ -63,7 +63,7 @@ def suspects_lines(context: ToolContext, session: Session) -> dict[tuple[str, in
     return {place: (each.first, each.last) for place, each in functions.items() if each.name != TOP_LEVEL}
 
 
-def _places(session: Session, *, with_rivals: bool) -> list[Location]:
+def _places(context: ToolContext, session: Session) -> list[Location]:
     """The top suspects are a claim's rivals: one may be the faulty code that its edits only work around."""
     cause, top = session.root_cause, max((suspect.score for suspect in session.suspects), default=0)
     least = RIVAL_SCORE if cause and cause.file else top / 10
@@ -71,7 +71,16 @@ def _places(session: Session, *, with_rivals: bool) -> list[Location]:
     if not (cause and cause.file):
         return suspects
     cited = [each.place for each in reversed(session.evidence) if each.source == "asserted" and each.place.line]
-    return [Location(cause.file, cause.line or 1), *cited[:1], *(suspects if with_rivals else ()), *cited[1:]]
+    rivals = suspects if context.claimed_patch else []
+    return [Location(cause.file, cause.line or 1), *cited[:1], *rivals, *_mentioned(context, session), *cited[1:]]
+
+
+def _mentioned(context: ToolContext, session: Session) -> list[Location]:
+    """The lines that the argument for a cause rests on, which it may name as briefly as `table.py:614`."""
+    claim = [session.root_cause.summary] if session.root_cause else []
+    prose = "\n".join([*claim, *(each.text for each in reversed(session.evidence) if each.source == "asserted")])
+    index = SourceIndex(context.workspace.project)
+    return [Location(file, each.line) for each in mentioned_in(prose) if each.line and (file := index.find(each.file))]
 
 
 def _lines(context: ToolContext, file: str) -> list[str]:

@@ -3,12 +3,14 @@
 import re
 from difflib import SequenceMatcher, get_close_matches
 
+from ...lab.suites.test_files import is_test_file
 from ...state.redaction import Redactor
 from ...state.text import Decoded, with_lf
 from .paths import lines_of
 from .tool import Refusal
 
 _LINE_END = r"\r\n|\r|\n"
+_MAIN_GUARD = re.compile(r"(?<=\n)\n{0,3}if __name__ == .__main__.:.*\n(?:[ \t#].*\n|\n)*\Z")
 _LONGEST_COMPARED = 2_000  # Lines. Comparing more would take quadratic time.
 
 
@@ -32,9 +34,12 @@ def replace_all(path: str, file: Decoded, content: str, redactor: Redactor) -> b
 
 
 def append(path: str, file: Decoded, content: str, redactor: Redactor) -> bytes:
-    """It starts on a line of its own."""
+    """It starts on a line of its own. A test goes before the main guard, after which it would not run."""
     start = with_lf(file.text).removesuffix("\n") + "\n" if file.text else ""
-    return _encoded(path, file, start + with_lf(_restored(path, file, content, redactor)))
+    content = with_lf(_restored(path, file, content, redactor))
+    if is_test_file(path) and (guard := _MAIN_GUARD.search(start)):
+        start, content = start[: guard.start()], content.removesuffix("\n") + "\n" + guard[0]
+    return _encoded(path, file, start + content)
 
 
 def _restored(path: str, file: Decoded, text: str, redactor: Redactor) -> str:

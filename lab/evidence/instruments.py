@@ -308,7 +308,8 @@ class Instruments:
         observations = [each for each in (measured.repro, measured.works) if each]
         if run := measured.suite or measured.focused:
             counts = f"{run.count('passed')} passed, {run.count('failed')} failed.\n\n" if run.results else ""
-            excerpt = counts + ("" if run.green and counts else failure_text(run, _EXCERPT, targets))
+            tells_nothing = run.green or (run.failures and not targets)  # Those failures are background.
+            excerpt = counts + ("" if tells_nothing and counts else failure_text(run, _EXCERPT, targets))
             observations.insert(
                 0, Observation(command=run.command, exit_status=run.exit_status, excerpt=excerpt.strip())
             )

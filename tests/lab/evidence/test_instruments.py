@@ -152,6 +152,7 @@ def test_a_failure_that_never_runs_the_symptoms_code_is_no_target(repo):
     findings, _ = gather(repo, Checks(UNITTEST), "postage is charged on a large amount")
     assert (findings.targets, findings.traces, top(findings)[0]) == ([], [], "_postage")
     assert f"these are background: {LABEL}." in findings.notes[0]
+    assert findings.observations[0].excerpt == "0 passed, 1 failed."
 
 
 def test_one_word_that_happens_to_name_a_function_does_not_set_the_failures_aside(repo):

@@ -145,3 +145,20 @@ def test_a_sceptic_pays_for_the_cache_only_once_it_goes_on(cart):
     look = call("read_file", path="cart.py")
     played = debug(cart, [[NOTE, report(RIGHT, **WHOLE)], look, UPHOLD], **SETTINGS)
     assert [any(prefix.marked for prefix in request.prefixes) for request in played.requests] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    "guard", ['\n\nif __name__ == "__main__":\n    unittest.main()\n', "if __name__ == '__main__': main()\n"]
+)
+def test_a_test_goes_before_the_main_guard(cart, guard):
+    tests = cart.read("test_cart.py")
+    cart.commit({"test_cart.py": tests + guard})
+    debug(cart, [[NOTE, report(RIGHT, **WHOLE)], UPHOLD], **SETTINGS)
+    assert cart.read("test_cart.py") == tests + TEST + guard
+
+
+def test_a_sceptic_is_shown_the_lines_that_the_argument_names(cart):
+    cart.commit({"shop/till.py": "FIRST_PRICE_IS_A_DEPOSIT = False\n"})
+    note = call("record_evidence", text="By till.py:1 and gone.py:2, every price counts")
+    played = debug(cart, [[note, report(RIGHT, **WHOLE)], UPHOLD], **SETTINGS)
+    assert "FIRST_PRICE_IS_A_DEPOSIT" in played.briefings("sceptic")[0]
