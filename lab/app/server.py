@@ -19,6 +19,10 @@ _POLL = 0.01
 _LAST_WORDS = 2_000
 _PORT_VARIABLES = ("PORT", "FLASK_RUN_PORT", "UVICORN_PORT")
 _TAKEN = re.compile(r"EADDRINUSE|(?i:(address|port( \d+)?) (is )?already in use)")
+# One page's worth of these lines in an access log would crowd out the error.
+_ASSET_SERVED = re.compile(
+    r"(?m)^.{0,200}\bGET /\S*\.(css|m?js|map|png|jpe?g|gif|svg|ico|woff2?)(\?\S*)?( HTTP/[\d.]+\S*)? (200|304)\b.*\n?"
+)
 
 
 class NotStarted(Unavailable):
@@ -77,7 +81,8 @@ class Server:
         if size > self._heard:
             with self.log.open("rb") as log:
                 log.seek(max(self._heard, size - 2**20))
-                text = clip(printable(log.read().decode(errors="replace")).strip(), _LAST_WORDS)
+                printed = printable(log.read().decode(errors="replace"))
+            text = clip(_ASSET_SERVED.sub("", printed).strip(), _LAST_WORDS)
         self._heard = size
         status = self._process and self._process.exit_status
         return f"{text}\n[the app exited with status {status}]".strip() if status is not None else text

@@ -1,3 +1,4 @@
+import re
 import signal
 import socket
 import threading
@@ -89,6 +90,14 @@ def test_an_app_that_cannot_start_is_named_with_the_end_of_its_output(repo, sett
     repo.commit({"mute.py": mute})
     with served(repo, **settings) as workspace, pytest.raises(Unavailable, match=message):
         workspace.try_services(threading.Event(), print)
+
+
+def test_the_apps_output_leaves_out_the_assets_that_it_served(repo):
+    repo.commit({"page.html": "", "page.css": ""})
+    command = Command("for f in page.css page.html gone.css; do curl -s $GSD_APP_URL/$f; done; false")
+    with served(repo, serve="python -m http.server $PORT") as workspace, workspace.view() as view:
+        output = view.run(command).output
+    assert re.findall(r'GET /(\S+) HTTP/1.1" (\d+)', output) == [("page.html", "200"), ("gone.css", "404")]
 
 
 def test_an_app_that_hangs_up_on_options_is_seen_to_start(repo):
