@@ -136,6 +136,8 @@ def judge(bug: Bug, folder: Path) -> Judgement:
     steady = CACHE / "passing" / f"{bug.project}-{bug.buggy}.json"
     if not steady.exists():
         before, after = (passing_tests(bug, bug.release(version)) for version in (bug.buggy, bug.fixed))
+        if not before & after:
+            raise click.ClickException(f"No test of {bug.name} passes in both releases, so no fix can be judged.")
         steady.parent.mkdir(exist_ok=True)
         steady.write_text(json.dumps(sorted(before & after)))
     passing = passing_tests(bug, folder)
@@ -158,6 +160,7 @@ def passing_tests(bug: Bug, tree: Path) -> set[str]:
             return {each.id for each in run_tests(copy, _test_command(bug, copy)).results if each.outcome == "passed"}
         command = pytest_command(bug.test_paths, bug.setup.environment)
         command += ["-rp", "--tb=no", "--color=no", "--continue-on-collection-errors"]
+        command += ["-m", "not stress"]  # These take hours. Their project leaves them out through `addopts`.
         try:
             output = subprocess.run(command, cwd=copy, capture_output=True, text=True, timeout=SUITE_SECONDS).stdout
         except subprocess.TimeoutExpired:
