@@ -35,6 +35,9 @@ def brief(context: ToolContext, role: Role, task: str, session: Session) -> str:
         shown.evidence = [*shown.evidence[:FIRST_EVIDENCE], *shown.evidence[-LAST_EVIDENCE:]]
     if shown.root_cause and shown.root_cause.experiment == "holds":
         shown = _without_the_search(shown)
+    if is_set_aside := _are_targets_set_aside(context, session):
+        shown.evidence = [each for each in shown.evidence if each.source == "asserted" or each.observation]
+        session = session.model_copy(update={"suspects": []})
     files = "" if session.root_cause else _files(context)
     needs_a_test = role.writes_tests and session.mode == "find_and_fix" and not context.checks.targets
     nearby = _nearby_tests(context, session) if needs_a_test and not _brings_a_test(session) else NearbyTests([])
@@ -50,7 +53,7 @@ def brief(context: ToolContext, role: Role, task: str, session: Session) -> str:
         allowed_patterns=context.permission.patterns,
         network=context.permission.network or not context.workspace.sandboxed,
         spans=suspects_lines(context, session),
-        excerpts=quotations(context, session, nearby if context.change else None),
+        excerpts=quotations(context, session, nearby if context.change else None, with_target=not is_set_aside),
         files=files,
         test_files=[] if files else nearby.files[:MOST_TEST_FILES],
         notes=clip(context.redactor.redact(context.record.notes()), LONGEST_VALUE),
@@ -64,6 +67,12 @@ def _without_the_search(session: Session) -> Session:
     """Once an experiment holds, of all the measurements only the failures still bear on the cause."""
     evidence = [each for each in session.evidence if not each.observation or each.observation.exit_status]
     return session.model_copy(update={"evidence": evidence, "digest": "", "requests": [], "stacks": []})
+
+
+def _are_targets_set_aside(context: ToolContext, session: Session) -> bool:
+    """The traces and suspects are then those of some other bug."""
+    by_model = session.root_cause and session.root_cause.check_by_model
+    return bool(by_model and context.checks.targets and not (session.targets_named or session.debugger_command))
 
 
 def _files(context: ToolContext) -> str:

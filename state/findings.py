@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from .text import clip
+
 AttachmentKind = Literal["sentry", "otlp", "har", "log", "text", "image", "source map", "issue", "run"]
 APP_OUTPUT = "[the app's own output]"  # What follows it in a command's output is not the command's.
 PASTED = "--errors"  # The name of an attachment that came as text among the symptoms.
@@ -13,6 +15,13 @@ def last_line(output: str) -> str:
     """Of the command's own, and not npm's advertisement for a newer npm."""
     lines = output.partition(APP_OUTPUT)[0].strip().split("\n")
     return next((line for line in reversed(lines) if line.strip() and not line.startswith("npm notice")), "")
+
+
+def clip_output(output: str, limit: int) -> str:
+    """The command's and the app's are cut apart, since each has its error at its end."""
+    own, mark, apps = output.partition(f"\n{APP_OUTPUT}\n")
+    apps = clip(apps, max(limit - len(own + mark), limit // 2))
+    return clip(own, limit - len(mark + apps)) + mark + apps
 
 
 class Suspect(BaseModel):

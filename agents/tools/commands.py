@@ -17,9 +17,9 @@ from ...lab.verification.proposal import edits_of
 from ...lab.verification.test_edits import contents
 from ...lab.workspace.view import Changes, Command, View
 from ...prompts.render import phrase
-from ...state.findings import Observation
+from ...state.findings import Observation, clip_output
 from ...state.results import SuiteRun
-from ...state.text import TEXT_LIMIT, clip, one_line
+from ...state.text import TEXT_LIMIT, one_line
 from . import paths
 from .context import ToolContext
 from .edits import Edit, proposed
@@ -190,5 +190,5 @@ def _scratch_files(view: View) -> Changes:
 
 
 def remember(context: ToolContext, command: str, exit_status: int, output: str) -> None:
-    excerpt = clip(context.redactor.redact(output).strip(), LONGEST_EXCERPT)
+    excerpt = clip_output(context.redactor.redact(output).strip(), LONGEST_EXCERPT)
     context.observations[command] = Observation(command=command, exit_status=exit_status, excerpt=excerpt)

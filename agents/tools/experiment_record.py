@@ -7,8 +7,8 @@ from ...lab.verification.grading import Experiment
 from ...lab.verification.proposal import patch_of
 from ...lab.workspace.view import Changes
 from ...prompts.render import phrase
+from ...state.findings import clip_output
 from ...state.session import Evidence, RootCause, Session
-from ...state.text import clip
 
 REFUTED = "Refuted by experiment:"
 _EXCERPT = 600
@@ -41,7 +41,7 @@ def record_experiment(session: Session, cause: RootCause, experiment: Experiment
     if telling.state != "passes" or (experiment.proves and not telling.run and telling.observation.excerpt):
         runs.append((f"Experiment: the check with the edits for {cause.place}", telling))
     for text, run in runs:
-        observation = run.observation.model_copy(update={"excerpt": clip(run.observation.excerpt, _EXCERPT)})
+        observation = run.observation.model_copy(update={"excerpt": clip_output(run.observation.excerpt, _EXCERPT)})
         if (entry := Evidence(text=text, source="observed", observation=observation)) not in session.evidence:
             session.evidence.append(entry)
     if experiment.outcome == "refuted":

@@ -37,9 +37,12 @@ class LineRange(NamedTuple):
         return self.file == other.file and self.first <= other.first and other.last <= self.last
 
 
-def quotations(context: ToolContext, session: Session, nearby: NearbyTests | None = None) -> list[str]:
+def quotations(
+    context: ToolContext, session: Session, nearby: NearbyTests | None = None, *, with_target: bool = True
+) -> list[str]:
     """A target test or a sample of the tests, and the functions at the root cause or else at the top suspects."""
-    spans = _target_test(context) + (_sample(context, nearby) if nearby and nearby.files else [])
+    spans = _target_test(context) if with_target else []
+    spans += _sample(context, nearby) if nearby and nearby.files else []
     for place in list(dict.fromkeys(_places(context, session)))[:MOST_PLACES]:
         with suppress(*_UNREADABLE):
             spans.append(_around(context, place.file, place.line or 1))

@@ -95,7 +95,7 @@ def _tested(
         tree = replace(tree, checks=own_checks)
         experiment = run_experiment(tree, edits, Location(cause.file or "", cause.line))
         if not experiment.shows_the_bug:
-            raise Refusal("check_passes")
+            raise Refusal("check_passes", output=experiment.without[-1].observation.excerpt)
         if first.shows_the_bug and (session.targets_named or session.repro_command):
             experiment.doubt = "other-check"
     summary = summary_of(experiment, tree.checks)

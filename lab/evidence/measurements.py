@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ...state.findings import Observation, Request, last_line
+from ...state.findings import Observation, Request, clip_output, last_line
 from ...state.ids import loose_spelling
 from ...state.redaction import Redactor
 from ...state.results import Result, SuiteRun
-from ...state.text import clip, one_line
+from ...state.text import one_line
 from ..languages.interface.probes import Calls, Coverage, Execution, Measurement, ProbeNote, Repeat
 from ..languages.probing import can_probe, can_probe_tests
 from ..suites.check import Checks, State, matching, run_repro
@@ -151,7 +151,7 @@ class Measurements:
         finished, executions = self._record_program(command, self.checks.timeout, self.checks.works_network)
         if not finished:
             return
-        excerpt = clip(finished.output, 600).strip()
+        excerpt = clip_output(finished.output, 600).strip()
         self.works = Observation(command=command, exit_status=finished.exit_status, excerpt=excerpt)
         self.works_traffic = Traffic(executions)
         if finished.exit_status or finished.timed_out:

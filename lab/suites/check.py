@@ -8,7 +8,7 @@ from statistics import median
 from typing import Literal
 
 from ...state.baseline import WHOLE_RUN
-from ...state.findings import Observation
+from ...state.findings import Observation, clip_output
 from ...state.results import Result, SuiteRun
 from ...state.text import clip, one_line
 from ..workspace.view import Command, Finished, View
@@ -93,7 +93,7 @@ def run_repro(view: View, checks: Checks) -> CheckResult:
     runs = sample(lambda: view.run(command), enough)
     finished, seconds = runs[-1], median(run.seconds for run in runs)
     failed = finished.exit_status != 0 or finished.timed_out
-    excerpt = clip(finished.output, _EXCERPT).rstrip()
+    excerpt = clip_output(finished.output, _EXCERPT).rstrip()
     if finished.timed_out:
         excerpt += f"\nTimed out after {checks.timeout:g} s."
     elif limit is not None and not failed:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from ...state.findings import clip_output
 from ...state.session import CounterCheck
-from ...state.text import clip
 from ..app.access import DatabaseWithheld
 from ..suites.variant import Variant
 from ..workspace.view import Changes, Command
@@ -26,7 +26,7 @@ def counter_check(tree: Variant, command: Command, edits: Changes) -> CounterChe
             seen = replace(tree, checks=checks).overlaid(files, f"of the sceptic {label}").repro().observation
         except DatabaseWithheld as error:
             return 1, str(error)
-        return seen.exit_status, clip(seen.excerpt, _EXCERPT)
+        return seen.exit_status, clip_output(seen.excerpt, _EXCERPT)
 
     check = CounterCheck(command=command.text)
     check.exit_without, check.output_without = run(contents(tree.workspace.project.root, edits), "without the edits")

@@ -14,7 +14,7 @@ from ...lab.evidence.instruments import Instruments
 from ...lab.production.attachments import Attached
 from ...lab.suites.check import Checks
 from ...lab.suites.variant import Variant
-from ...state.findings import Findings, Trace
+from ...state.findings import Findings, Trace, clip_output
 from ...state.session import MEASURED, Evidence, Session, Symptoms
 from ...state.text import clip, one_line
 from ..configuration.settings import Settings
@@ -151,7 +151,7 @@ def _subject(evidence: Evidence) -> tuple[str, str]:
 def _evidence(findings: Findings, occasion: str) -> Iterator[Evidence]:
     """The findings in a few thousand tokens."""
     for observation in findings.observations[:3]:
-        shortened = observation.model_copy(update={"excerpt": clip(observation.excerpt, 1_200)})
+        shortened = observation.model_copy(update={"excerpt": clip_output(observation.excerpt, 1_200)})
         yield Evidence(text=occasion, source="observed", observation=shortened)
     for trace in [trace for trace in findings.traces if trace.frames][:2]:
         innermost = trace.frames[-1]

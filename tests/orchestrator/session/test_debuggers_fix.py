@@ -128,6 +128,8 @@ def test_a_debugger_may_set_aside_the_programs_targets_but_not_the_users(cart, n
         assert "With the edits the check still fails" in played.requests[1].results[-1].text
         return
     assert "Reject the claim if they show the user's symptom" in played.briefings("sceptic")[0]
+    quoted = ["innermost last" in played.briefings(role)[0] for role in ("debugger", "sceptic")]
+    assert quoted == [True, False]
     assert f"no longer targets: {stale}" in played.notices
     assert (played.verdicts, played.session.checkpoint.subject) == ([("improved", "kept")], "fix")
 
@@ -162,3 +164,20 @@ def test_a_sceptic_is_shown_the_lines_that_the_argument_names(cart):
     note = call("record_evidence", text="By till.py:1 and gone.py:2, every price counts")
     played = debug(cart, [[note, report(RIGHT, **WHOLE)], UPHOLD], **SETTINGS)
     assert "FIRST_PRICE_IS_A_DEPOSIT" in played.briefings("sceptic")[0]
+
+
+def test_a_test_that_asserts_the_bug_is_corrected_for_the_user_to_review(cart):
+    cart.commit({"test_cart.py": cart.read("test_cart.py").replace("total([0, 3]), 3", "total([1, 3]), 3")})
+    corrected = {"path": "test_cart.py", "old": "total([1, 3]), 3", "new": "total([1, 3]), 4"}
+    script = [[NOTE, report(RIGHT, **WHOLE)], report(RIGHT, corrected, **WHOLE), UPHOLD, TAKE_OVER]
+    played = debug(cart, script, **SETTINGS)
+    assert "with `edits` that correct them too" in played.requests[1].results[-1].text
+    assert (played.session.root_cause.proof, played.session.objections) == ("supported", [])
+    assert "total([1, 3]), 4" in cart.read("test_cart.py")
+    assert "debug: " not in cart.git("log", "--format=%s")
+    assert played.session.checkpoint.subject == "test-change"
+
+
+def test_a_repro_command_that_passes_comes_back_with_its_output(cart):
+    played = debug(cart, [[NOTE, report(RIGHT, repro_command="echo the total is $((2 + 3))")], GIVE_UP], **SETTINGS)
+    assert "the total is 5" in played.requests[1].results[-1].text
