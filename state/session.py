@@ -120,6 +120,13 @@ class RootCause(BaseModel):
         return self.fix_patch or self.patch
 
     @property
+    def has_trusted_check(self) -> bool:
+        """The edits mend its check, and a sceptic agreed that the check shows the symptom. Doubts may remain."""
+        return self.proof == "proven" or (
+            self.proof == "supported" and self.experiment == "holds" and self.check_by_model
+        )
+
+    @property
     def claim(self) -> str:
         return one_line(self.summary, 600) + (f" ({self.place})" if self.file else "")
 

@@ -6,7 +6,7 @@
     python -m benchmarks.trial --live DIR [NAME...]         the live API, with your key and your money
     python -m benchmarks.trial --server URL DIR [NAME...]   a server of yours, with a dummy key
 
-A run that DIR already holds is not repeated. The peer's commands run under bubblewrap, with the network.
+A run that DIR already holds is not repeated. The peer's commands run under bubblewrap 0.11 or later, with the network.
 """
 
 import json

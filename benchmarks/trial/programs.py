@@ -38,7 +38,8 @@ class Attempt:
     def peer(self) -> None:
         # Its commands may write only to the run's folder, and none outlives it.
         command = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
-        command += ["--ro-bind", str(CACHE), str(CACHE), "--bind", str(self.folder), str(self.folder)]
+        command += ["--overlay-src", str(CACHE), "--tmp-overlay", str(CACHE)]  # Vite writes into node_modules.
+        command += ["--bind", str(self.folder), str(self.folder)]
         command += ["--unshare-pid", "--die-with-parent", str(interpreter("peer", PEER).with_name("mini"))]
         command += ["-m", f"anthropic/{self.model}", "-t", self._task(), "-y", "-l", "0", "--exit-immediately"]
         command += ["-o", str(self.folder / "trajectory.json"), "-c", "mini.yaml"]

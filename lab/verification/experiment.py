@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ...state.baseline import WHOLE_RUN
@@ -198,7 +199,11 @@ class _Procedure:
 
         # A run's own seconds leave out its view and the app's start.
         deadline = None if most else self._deadlines.setdefault(hunks, Deadline(seconds))
-        runs = sample(lambda: self._with(hunks).check(self._first.run), enough, deadline, known=self._runs[hunks])
+        tree = self._with(hunks)
+        if hunks != self._all:  # Half of a fix may hang.
+            patience = max(CUTTING_SECONDS / 2, 10 * self._runs[self._all][0].seconds)
+            tree = replace(tree, checks=replace(self._checks, timeout=min(self._checks.timeout, patience)))
+        runs = sample(lambda: tree.check(self._first.run), enough, deadline, known=self._runs[hunks])
         return runs[-1].state == "passes"
 
     def _measure_rate(self, hunks: Hunks) -> Rate:

@@ -97,7 +97,7 @@ def accept(run: Run, cause: RootCause) -> None:
         session.hypothesis = confirmed[-1] if confirmed else one_line(cause.summary)
         session.next_action = "Ready to fix"
         session.note(f"Root cause ({cause.proof}): {cause.claim}")
-        if aside := session.targets if _is_proven_without_targets(session, cause) else []:
+        if aside := session.targets if _holds_without_targets(session, cause) else []:
             session.targets, run.checks = [], replace(run.checks, targets=())
     if aside:
         run.tell(f"These tests fail for another reason, and are no longer targets: {first_few(aside, 5)}", warning=True)
@@ -106,9 +106,9 @@ def accept(run: Run, cause: RootCause) -> None:
     run.show(cause)
 
 
-def _is_proven_without_targets(session: Session, cause: RootCause) -> bool:
-    """The program's choice of targets was a guess, which a proof and its sceptic have now overruled."""
-    return cause.proof == "proven" and cause.check_by_model and not session.targets_named
+def _holds_without_targets(session: Session, cause: RootCause) -> bool:
+    """The program's choice of targets was a guess, which an experiment and its sceptic have now overruled."""
+    return cause.has_trusted_check and cause.check_by_model and not session.targets_named
 
 
 def spell_out_targets(run: Run) -> None:

@@ -121,7 +121,7 @@ def _mark(project: Project, command: str) -> Path | None:
 def checks_for_cause(run: Run, cause: RootCause | None) -> Checks:
     """The run's checks, and the command that a model wrote and a sceptic upheld, if the proof rests on one."""
     checks, session = run.checks, run.session
-    if session.repro_command or not cause or cause.proof != "proven" or not cause.proof_command:
+    if session.repro_command or not cause or not cause.has_trusted_check or not cause.proof_command:
         return checks
     is_given = cause.proof_command == checks.test_command or (session.targets and not cause.check_by_model)
     if is_given or not run.permission.allows(cause.proof_command):

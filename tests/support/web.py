@@ -234,6 +234,17 @@ class Pages(BaseHTTPRequestHandler):
 ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Pages).serve_forever()
 """,
 }
+OWN_HANDLER = STANDARD_LIBRARY | {
+    "app.py": STANDARD_LIBRARY["app.py"].replace(
+        "    def do_GET(self):\n",
+        """\
+    def handle_one_request(self):
+        self.raw_requestline = self.rfile.readline()
+        if not self.parse_request():
+            return
+""",
+    )
+}
 GOOD, BAD = "/search?q=%7B%22name%22:%22tea%22%7D", "/search?q=%7Btea"
 
 

@@ -117,18 +117,24 @@ def patch_asgi(kind):
 
 def patch_http_server(server):
     kind = server.BaseHTTPRequestHandler
-    handle, parse, respond = kind.handle_one_request, kind.parse_request, kind.send_response_only
+    parse, respond = kind.parse_request, kind.send_response_only
     windows = {}  # By the handler's id, while it is inside `handle_one_request`.
 
-    def handle_one_request(self):
-        if not hasattr(self, "run_wsgi"):  # Werkzeug's lingers after the response, and its app has a window.
+    def watched(handle):
+        @wraps(handle)
+        def handle_one_request(self):
+            # Werkzeug's lingers after the response and Django's tells no status, and their apps have a window.
+            if id(self) in windows or hasattr(self, "run_wsgi") or hasattr(self, "get_environ"):
+                return handle(self)
             windows[id(self)] = None
-        try:
-            return handle(self)
-        finally:
-            window = windows.pop(id(self), None)
-            if window:
-                window.end()
+            try:
+                return handle(self)
+            finally:
+                window = windows.pop(id(self))
+                if window:
+                    window.end()
+
+        return handle_one_request
 
     def parse_request(self):
         is_sound = parse(self)
@@ -141,5 +147,9 @@ def patch_http_server(server):
             guarded(lambda: windows[id(self)].answer(int(code)))
         return respond(self, code, message)
 
-    kind.handle_one_request, kind.parse_request = handle_one_request, parse_request
-    kind.send_response_only = send_response_only
+    def init_subclass(subclass):
+        if "handle_one_request" in vars(subclass):
+            subclass.handle_one_request = watched(subclass.handle_one_request)
+
+    kind.handle_one_request, kind.parse_request = watched(kind.handle_one_request), parse_request
+    kind.send_response_only, kind.__init_subclass__ = send_response_only, classmethod(init_subclass)

@@ -132,12 +132,21 @@ def _silences(call: Node) -> bool:
         kinds = {text_of(argument).rpartition(".")[2] for argument in arguments}
         return bool(kinds & _EVERYTHING) or _hides(kinds, statements(field(statement, "body")), None)
     listens = name == "process.on" and re.search("uncaughtException|unhandledRejection", text_of(call))
-    if (name.endswith(".catch") or listens) and arguments:
+    if (name.endswith(".catch") or listens) and arguments and not _only_keeps_a_queue_going(call):
         body = field(arguments[-1], "body") if arguments[-1].type in FUNCTIONS else None
         if not body:
             return re.fullmatch(r"console\.\w+|noop", text_of(arguments[-1])) is not None
         return not _has_fallback(body) and not any(node.type in RAISES for node in own(body))
     return name == "recover" and not arguments
+
+
+def _only_keeps_a_queue_going(call: Node) -> bool:
+    """As `tail = result.catch(noop); return result` does, whose caller still gets the error."""
+    assignment = call.parent
+    if not (assignment and assignment.type == "assignment_expression" and assignment.parent):
+        return False
+    after = assignment.parent.next_named_sibling
+    return bool(after) and text_of(after).rstrip(";") == f"return {callee(call).removesuffix('.catch')}"
 
 
 def _silenced_raises(old: Version, new: Version) -> Iterator[Node]:

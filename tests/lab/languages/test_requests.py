@@ -25,6 +25,7 @@ APPS = {
         f"{DJANGO} uvicorn --factory django.core.asgi:get_asgi_application --port $PORT",
     ),
     "http.server": (web.STANDARD_LIBRARY, "", "python app.py"),
+    "http.server, overridden": (web.OWN_HANDLER, "", "python app.py"),
 }
 
 

@@ -305,3 +305,12 @@ def test_other_runtimes_tell_whether_the_edited_lines_ran(repo, program, monkeyp
             for edit in (("a - b", "a + b"), ("n * 2", "n + n"))
         ]
     assert [(each.proves, each.reach) for each in found] == [(True, "ran"), (False, "never")]
+
+
+@slow
+def test_a_part_of_the_edits_that_hangs_is_not_waited_for(repo, monkeypatch):
+    monkeypatch.setattr("gsd_debug.lab.verification.experiment.CUTTING_SECONDS", 2)
+    files = {"calc.py": f"import time, gate\n{BUGGY}", "gate.py": "SECONDS = 600\n"}
+    waits = files["calc.py"].replace("a - b", "time.sleep(gate.SECONDS) or a + b")
+    found = experiment(repo, {"calc.py": waits, "gate.py": "SECONDS = 0\n"}, REPRODUCED, files, Location("calc.py", 3))
+    assert (found.outcome, sorted(found.needed)) == ("holds", ["calc.py", "gate.py"])

@@ -146,6 +146,7 @@ JAVASCRIPT = {
         "try { return save(items); } catch (error) { console.error(error); return 0; }",
         "save(items).catch(() => {});",
         "save(items).catch(console.error);",
+        "const saved = queue.then(save); queue = saved.catch(() => {}); return queue;",
     ],
     None: [
         "if (items.length === 0) return 0;",
@@ -154,6 +155,7 @@ JAVASCRIPT = {
         "try { save(items); } catch (error) { if (error.code !== 'EEXIST') throw error; }",
         "try { rate = await live(); } catch { rate = await cached(); }",
         "save(items).catch(next);",
+        "const saved = queue.then(save); queue = saved.catch(() => {}); return saved;",
     ],
 }
 

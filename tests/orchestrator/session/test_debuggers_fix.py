@@ -166,11 +166,15 @@ def test_a_sceptic_is_shown_the_lines_that_the_argument_names(cart):
     assert "FIRST_PRICE_IS_A_DEPOSIT" in played.briefings("sceptic")[0]
 
 
-def test_a_test_that_asserts_the_bug_is_corrected_for_the_user_to_review(cart):
-    cart.commit({"test_cart.py": cart.read("test_cart.py").replace("total([0, 3]), 3", "total([1, 3]), 3")})
+@pytest.mark.parametrize("label", ["2 items", "fails for another reason"])
+def test_a_test_that_asserts_the_bug_is_corrected_for_the_user_to_review(cart, label):
+    tests = cart.read("test_cart.py").replace("total([0, 3]), 3", "total([1, 3]), 3").replace("2 items", label)
+    cart.commit({"test_cart.py": tests})
+    given = {"repro_command": REPRO, "targets_unrelated": True}
     corrected = {"path": "test_cart.py", "old": "total([1, 3]), 3", "new": "total([1, 3]), 4"}
-    script = [[NOTE, report(RIGHT, **WHOLE)], report(RIGHT, corrected, **WHOLE), UPHOLD, TAKE_OVER]
-    played = debug(cart, script, **SETTINGS)
+    script = [[NOTE, report(RIGHT, **given)], report(RIGHT, corrected, **given), UPHOLD, TAKE_OVER]
+    played = debug(cart, script, **SETTINGS, evidence_seconds=60)
+    assert (played.session.targets, played.verdicts[-1][0]) == ([], "improved")
     assert "with `edits` that correct them too" in played.requests[1].results[-1].text
     assert (played.session.root_cause.proof, played.session.objections) == ("supported", [])
     assert "total([1, 3]), 4" in cart.read("test_cart.py")
