@@ -89,7 +89,7 @@ def bear_on(
         return any((function.file, function.short_name) in ends for function in theirs)
     if repro and (its := _functions(repro, index)):
         return len(its & theirs) * 2 >= len(its)
-    if not symptom.words or any(_shared_words(failure, symptom, index) for failure in failures):
+    if not symptom.words:
         return True
     # One stray word in the code that they run is chance when other code is all about the symptom.
     files = best_files(index, filter(is_product, index.sources), symptom.words)

@@ -147,8 +147,9 @@ def test_the_targets_are_the_failures_that_match_the_symptom_else_all(repo, desc
     assert any("Background" in note for note in findings.notes) == (len(targets) == 1)
 
 
-def test_a_failure_that_never_runs_the_symptoms_code_is_no_target(repo):
-    repo.commit({"shop.py": SHOP["shop.py"], "test_label.py": LABEL_TEST})
+@pytest.mark.parametrize("value", ["None", "None, 'amount': 1"])  # One stray word of the symptom's.
+def test_a_failure_that_never_runs_the_symptoms_code_is_no_target(repo, value):
+    repo.commit({"shop.py": SHOP["shop.py"], "test_label.py": LABEL_TEST.replace("None", value)})
     findings, _ = gather(repo, Checks(UNITTEST), "postage is charged on a large amount")
     assert (findings.targets, findings.traces, top(findings)[0]) == ([], [], "_postage")
     assert f"these are background: {LABEL}." in findings.notes[0]
