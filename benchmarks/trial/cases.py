@@ -24,7 +24,7 @@ class Case:
 
 
 def trial_names() -> list[str]:
-    """No run on these had been read when the prompts were last changed."""
+    """None of these had served to tune the prompts when it was run."""
     return tomllib.loads(Path(__file__).with_name("trial.toml").read_text(encoding="utf-8"))["bugs"]
 
 
