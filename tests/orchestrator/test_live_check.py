@@ -28,9 +28,10 @@ def test_each_model_gets_one_small_request_as_a_run_would_send_it(repo, live):
         0,
         [["claude-sonnet-5-6", "answered,"], ["claude-opus-5-6", "answered,"]],
     )
+    assert ["cache_control" in request.body["system"][0] for request in requests] == [False, True]
     for request, detail, line in zip(requests, details, said.splitlines(), strict=True):
         body = request.body
-        assert body["tools"] and body["thinking"] and body["system"][0]["cache_control"]
+        assert body["tools"] and body["thinking"]
         assert (body["output_config"], body["max_tokens"]) == ({"effort": "high"}, 1024)
         spent, quoted = (float(text.partition("$")[2].rstrip(".")) for text in (detail, line))
         assert 0 < spent < quoted < 0.15
