@@ -236,8 +236,13 @@ ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Pages).serve_forever
 }
 OWN_HANDLER = STANDARD_LIBRARY | {
     "app.py": STANDARD_LIBRARY["app.py"].replace(
-        "    def do_GET(self):\n",
+        "class Pages(BaseHTTPRequestHandler):\n    def do_GET(self):\n",
         """\
+class Versioned:
+    def __init_subclass__(cls, version):
+        cls.server_version = version
+
+class Pages(BaseHTTPRequestHandler, Versioned, version="shop"):
     def handle_one_request(self):
         self.raw_requestline = self.rfile.readline()
         if not self.parse_request():

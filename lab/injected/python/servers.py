@@ -147,7 +147,8 @@ def patch_http_server(server):
             guarded(lambda: windows[id(self)].answer(int(code)))
         return respond(self, code, message)
 
-    def init_subclass(subclass):
+    def init_subclass(subclass, **options):
+        super(kind, subclass).__init_subclass__(**options)
         if "handle_one_request" in vars(subclass):
             subclass.handle_one_request = watched(subclass.handle_one_request)
 
